@@ -1,0 +1,1 @@
+"""Data readers, training recipes and metrics."""

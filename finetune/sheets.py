@@ -1,0 +1,94 @@
+"""Turn labelled exchanges into training examples in the shipped model's format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from kgdst_agent.dialogue.acts import PLEASANTRIES, Act
+from kgdst_agent.dialogue.exchange import Exchange, Grounding
+from kgdst_agent.prompts.answers import Answer
+from kgdst_agent.prompts.questions import QuestionFormat
+from kgdst_agent.prompts.tokens import END
+from kgdst_agent.schema import Service
+
+MAX_SLOTS, MAX_RESULTS, MAX_MEMBERS = 9, 2, 10
+
+
+@dataclass(frozen=True)
+class Example:
+    """A prompt, and all its questions and answers in one row for the decoder."""
+
+    prompt: tuple[int, ...]
+    decoder: list[int]
+    question: list[int]
+    """For each decoder token, the question that it belongs to and may attend to."""
+    targets: list[tuple[int, int, list[int]]]
+    """Each real decision: its place in `decoder`, the right token and the allowed ones."""
+
+
+def services_read(exchange: Exchange, acts: Sequence[Act]) -> list[str]:
+    """The services whose sheets the tracker needs for a turn: the active one and those addressed."""
+    active = [exchange.belief.active.service] if exchange.belief.active else []
+    addressed = [act.service for act in acts if act.service and act.role == "user"]
+    return list(dict.fromkeys(active + addressed))
+
+
+def acts_on_sheet(service: str, acts: Sequence[Act]) -> list[Act]:
+    """The acts as one service sees them: what the user does elsewhere is undefined."""
+    seen = [act for act in acts if act.service in (service, None)]
+    if any(a.role == "user" and a not in seen and a.act not in PLEASANTRIES for a in acts):
+        seen.append(Act(act="undefined"))
+    did = {act.act for act in seen}
+    if "affirm" in did and "offer_intent" in did and "inform_intent" not in did:
+        offered = next(act for act in seen if act.act == "offer_intent")
+        seen.append(offered.model_copy(update={"act": "inform_intent", "role": "user"}))
+    return seen
+
+
+def make_example(
+    form: QuestionFormat, exchange: Exchange, service: Service, acts: Sequence[Act], random: Random
+) -> Example:
+    """Render one service's sheet, varied as retrieval and users' schemas vary, with its answers."""
+    acts = acts_on_sheet(service.name, acts)
+    if random.random() < 0.15:
+        exchange = replace(exchange, user=exchange.user.lower())
+    sheet = form.render(exchange, _grounding(service, acts, random))
+    example = Example(sheet.ids, [], [], [])
+    separator = form.vocabulary.separator
+    for number, question in enumerate(sheet.questions):
+        ids = form.spell(question, acts)
+        if ids is None:
+            continue
+        ids = [*ids[:-1], END] if ids[-1:] == [separator] else [*ids, END]
+        answer, place = Answer(question, separator), len(example.decoder) + len(question.cue) - 1
+        targets = []
+        for offset, token in enumerate(ids):
+            targets.append((place + offset, token, answer.allowed()))
+            answer.write(token)
+        if all(token in allowed for _, token, allowed in targets):
+            example.decoder.extend([*question.cue, *ids[:-1]])
+            example.question.extend([number] * (len(question.cue) + len(ids) - 1))
+            example.targets.extend(target for target in targets if len(target[2]) > 1)
+    return example
+
+
+def _grounding(service: Service, acts: Sequence[Act], random: Random) -> Grounding:
+    """Stand in for retrieval: the slots and members that the turn uses, among distractors."""
+    used = {act.slot for act in acts}
+    ranked = sorted(service.slots.values(), key=lambda s: (s.name not in used, random.random()))
+    arguments = [slot for slot in ranked if service.takes(slot.name)]
+    keep = max(random.randint(4, MAX_SLOTS), sum(slot.name in used for slot in arguments) + 1)
+    slots = arguments[:keep] + [s for s in ranked if not service.takes(s.name)][:MAX_RESULTS]
+    if random.random() < 0.3:
+        random.shuffle(slots)
+    else:
+        slots = [slot for slot in service.slots.values() if slot in slots]
+    if random.random() < 0.15:
+        slots = [replace(slot, description="") for slot in slots]
+    said = [act.value for act in acts]
+    values = {}
+    for slot in slots:
+        if len(slot.members) > MAX_MEMBERS:
+            members = sorted(slot.members, key=lambda m: (m not in said, random.random()))
+            values[slot.name] = sorted(members[:MAX_MEMBERS], key=slot.members.index)
+    return Grounding(service, slots, values)

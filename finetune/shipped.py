@@ -1,0 +1,143 @@
+"""The recipe of the shipped adapter: the project's corpus, SGD and function-calling requests."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from random import Random
+
+from torch import Tensor
+from transformers import T5ForConditionalGeneration
+
+from kgdst_agent.dialogue.acts import EDITS, Act
+from kgdst_agent.dialogue.exchange import Exchange
+from kgdst_agent.finetune.answering import answer_loss, by_length, measure
+from kgdst_agent.finetune.datasets import corpus
+from kgdst_agent.finetune.datasets.functions import read_requests
+from kgdst_agent.finetune.datasets.labelled import LabelledDialogue
+from kgdst_agent.finetune.datasets.sgd import SgdSplit
+from kgdst_agent.finetune.sheets import Example, make_example, services_read
+from kgdst_agent.prompts.questions import QuestionFormat
+
+MICRO_BATCH, MICRO_BATCHES, STEPS_PER_BLOCK = 4, 2, 25
+MAX_TOKENS = 340
+DEV_SHEETS = 90
+_TELLING = EDITS | {"inform_intent", "offer", "confirm", "affirm", "select", "cancel", "undefined"}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One service's view of one labelled turn."""
+
+    exchange: Exchange
+    acts: Sequence[Act]
+    service: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """A data set and its share of the examples."""
+
+    share: float
+    train: Sequence[Case]
+    dev: Sequence[Case] = ()
+
+
+class SheetObjective:
+    """Draws on each source in proportion, and goes through all of one before repeating any."""
+
+    def __init__(self, form: QuestionFormat, sources: Mapping[str, Source], seed: int) -> None:
+        self.form, self.sources, self.seed = form, sources, seed
+        self._block = lru_cache(maxsize=1)(self._make_block)
+
+    def batches(self, step: int) -> list[list[Example]]:
+        block, place = divmod(step - 1, STEPS_PER_BLOCK)
+        return self._block(block)[place::STEPS_PER_BLOCK]
+
+    def loss(self, model: T5ForConditionalGeneration, batch: list[Example]) -> Tensor:
+        return answer_loss(model, batch)
+
+    def evaluate(self, model: T5ForConditionalGeneration) -> dict[str, float]:
+        found, score = {}, 0.0
+        for name, source in self.sources.items():
+            if source.dev:
+                examples = self._examples(source.dev[:DEV_SHEETS], Random(0))
+                found |= {f"{name} {k}": v for k, v in measure(model, examples).items()}
+                score -= source.share * found[f"{name} loss"]
+        return found | {"score": score}
+
+    def _make_block(self, block: int) -> list[list[Example]]:
+        random, cases = Random(f"{self.seed} {block}"), []
+        for source in self.sources.values():
+            count = round(source.share * MICRO_BATCH * MICRO_BATCHES * STEPS_PER_BLOCK)
+            places = range(block * count, (block + 1) * count)
+            cases += [source.train[place % len(source.train)] for place in places]
+        return by_length(self._examples(cases, random), MICRO_BATCH, random)
+
+    def _examples(self, cases: Sequence[Case], random: Random) -> list[Example]:
+        examples = (
+            make_example(self.form, c.exchange, c.exchange.schema.services[c.service], c.acts, random)
+            for c in cases
+        )
+        return [example for example in examples if len(example.prompt) <= MAX_TOKENS]
+
+
+def cases_of(dialogues: Iterable[LabelledDialogue], random: Random) -> list[Case]:
+    """The sheets that the tracker would read for these dialogues, shuffled."""
+    cases = []
+    for dialogue in dialogues:
+        for exchange, acts in dialogue.exchanges():
+            did = {act.act for act in acts}
+            if not did & _TELLING and random.random() < 0.55:
+                continue
+            services = services_read(exchange, acts)
+            # A wrong guess is read too, mostly when the active task cannot explain the turn.
+            is_open = len(services) != 1 or not exchange.belief.active or "undefined" in did
+            others = [name for name in dialogue.schema.services if name not in services]
+            if others and random.random() < (0.3 if is_open else 0.02):
+                services.append(random.choice(others))
+            cases += [Case(exchange, acts, service) for service in services]
+    random.shuffle(cases)
+    return cases
+
+
+def is_held_out(name: str) -> bool:
+    """Whether an assistant or a function is among the one in 16 that are never trained on."""
+    return zlib.crc32(name.encode()) % 16 == 0
+
+
+def shipped_sources(data: Path, seed: int) -> dict[str, Source]:
+    """Read the corpus, and the `sgd` and `functions` folders under `data`."""
+    random = Random(seed)
+    files = sorted(corpus.FOLDER.glob("*.txt"))
+    requests = read_requests(data / "functions" / "flat.jsonl")
+    return {
+        "corpus": Source(
+            0.56,
+            cases_of(_assistants(files, held_out=False), random),
+            cases_of(_assistants(files, held_out=True), Random(0)),
+        ),
+        "sgd": Source(
+            0.39,
+            cases_of(_sgd(data / "sgd", "train", (0, 0, 0, 1, 2, 3), 0.3, random), random),
+            cases_of(_sgd(data / "sgd", "dev", (0,), 0.05, Random(0)), Random(0)),
+        ),
+        "functions": Source(0.05, cases_of((d for d in requests if not is_held_out(d.id)), random)),
+    }
+
+
+def _assistants(files: Iterable[Path], held_out: bool) -> Iterator[LabelledDialogue]:
+    for file in files:
+        if is_held_out(file.stem) == held_out:
+            yield from corpus.read_assistant(file)
+
+
+def _sgd(
+    root: Path, split: str, variants: Sequence[int], share: float, random: Random
+) -> Iterator[LabelledDialogue]:
+    """A sample of a split, each dialogue under one of the schema variants."""
+    readers = [SgdSplit(root, split, variant) for variant in variants]
+    for record in readers[0].records():
+        if random.random() < share:
+            yield random.choice(readers).dialogue(record)

@@ -1,0 +1,1 @@
+"""Typed dialogue state for your own functions."""

@@ -1,0 +1,1 @@
+"""What is said, what it does, and the state that it leads to."""

@@ -1,0 +1,1 @@
+"""Schema knowledge and documents, kept in Chroma."""

@@ -1,0 +1,1 @@
+"""The models that read an exchange and return acts."""

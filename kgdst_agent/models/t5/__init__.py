@@ -1,0 +1,1 @@
+"""A fine-tuned T5 on ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""Prompt formats: the same code renders a prompt in training and in inference."""
