@@ -1,0 +1,29 @@
+"""Files from the Hugging Face hub, downloaded on first use."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from kgdst_agent.errors import ModelError
+
+
+def fetch(repo: str, revision: str | None, files: Sequence[str]) -> Path:
+    """Return the folder that holds `files`. The network is used only for those not yet here."""
+    paths = [_fetch_one(repo, revision, name) for name in files]
+    return paths[0].parents[len(Path(files[0]).parts) - 1]
+
+
+def _fetch_one(repo: str, revision: str | None, name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    try:
+        with suppress(LocalEntryNotFoundError):
+            return Path(hf_hub_download(repo, name, revision=revision, local_files_only=True))
+        return Path(hf_hub_download(repo, name, revision=revision))
+    except Exception as error:  # The hub's client lets its HTTP library's own errors through.
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise ModelError(
+            f"Cannot download {name} of {repo} from huggingface.co: {cause}\n"
+            "Check the name and your connection. A model needs the network only on first use."
+        ) from error
