@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class KgdstError(Exception):
@@ -35,3 +39,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
         return f"Unknown {kind} {name!r}. Did you mean {close[0]!r}?"
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return f"Unknown {kind} {name!r}. Choose from: {listed}."
+
+
+def first_fault(error: "ValidationError") -> str:
+    """Word the first thing that Pydantic found wrong, with its place."""
+    fault = error.errors()[0]
+    place = ".".join(map(str, fault["loc"]))
+    found = (
+        "" if fault["type"] in ("missing", "json_invalid") else f" (found {fault['input']!r:.60})"
+    )
+    return f"{place + ': ' if place else ''}{fault['msg']}{found}."

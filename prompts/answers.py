@@ -64,6 +64,8 @@ class Answer:
         self.is_done = False
         self.certainty = 1.0
         """The lowest probability with which the user's part opened an item or ended."""
+        self.chances: dict[ActName, float] = {}
+        """For each of the user's acts, the highest probability that it had of coming next."""
         self._keyword: Keyword | None = None
         self._matches: list[tuple[Choice | Tokens, int]] = []
         self._length = 0
@@ -82,6 +84,16 @@ class Answer:
             onward |= {END} if self._keyword.is_last else {END, self.separator}
         return sorted(onward)
 
+    def choose(self, probabilities: dict[int, float]) -> int:
+        """Write the likeliest of the allowed tokens, and return it."""
+        for keyword in self.question.keywords if self._keyword is None else ():
+            if keyword.role == "user":
+                chance = probabilities.get(keyword.token, 0.0)
+                self.chances[keyword.act] = max(self.chances.get(keyword.act, 0.0), chance)
+        token = max(probabilities, key=probabilities.__getitem__)
+        self.write(token, probabilities[token])
+        return token
+
     def write(self, token: int, probability: float = 1.0) -> None:
         """Add one of the allowed tokens."""
         self.ids.append(token)
@@ -93,8 +105,11 @@ class Answer:
             self._close()
         else:
             self._probability *= probability
-            place = slice(self._length, self._length + 1)
-            self._matches = [m for m in self._matches if m[0].ids[m[1] :][place] == (token,)]
+            self._matches = [
+                (source, start)
+                for source, start in self._matches
+                if source.ids[start + self._length : start + self._length + 1] == (token,)
+            ]
             self._length += 1
 
     def _open(self, token: int, probability: float) -> None:

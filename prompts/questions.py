@@ -53,11 +53,15 @@ class QuestionFormat:
     def render(self, exchange: Exchange, grounding: Grounding) -> Sheet:
         belief, service = exchange.belief, grounding.service
         known = belief.state.get(service.name, {})
-        elsewhere = belief.active if belief.active and belief.active.service != service.name else None
+        elsewhere = (
+            belief.active if belief.active and belief.active.service != service.name else None
+        )
         earlier = _earlier(belief, service, EARLIER_WHEN_NEW if elsewhere else EARLIER_WHEN_ACTIVE)
         schema = template("questions.jinja").render(
             intents=[(i, _status(belief, service, name)) for name, i in service.intents.items()],
-            slots=[(s, _kinds(grounding, s), _shown(s, known.get(s.name))) for s in grounding.slots],
+            slots=[
+                (s, _kinds(grounding, s), _shown(s, known.get(s.name))) for s in grounding.slots
+            ],
             elsewhere=elsewhere.intent if elsewhere and elsewhere.is_open else None,
             earlier=earlier,
         )
@@ -191,6 +195,8 @@ def _kinds(grounding: Grounding, slot: Slot) -> list[str]:
     kinds = ["list"] if slot.is_list else []
     if slot.kind == "enum":
         return kinds + [clip(label(member), 8) for member in grounding.choices(slot)]
+    if slot.catalogue:
+        return kinds + [clip(value, 8) for value in grounding.values.get(slot.name, ())[:3]]
     if slot.pattern:
         return [*kinds, "code"]
     return kinds if slot.kind == "text" else [*kinds, KIND_WORDS.get(slot.kind, slot.kind)]

@@ -47,7 +47,9 @@ class Vocabulary:
         return str(self._tokenizer.decode(ids))
 
     def _ids(self, text: str) -> tuple[int, ...]:
-        return self._plain(self._tokenizer.encode(" ".join(text.split()), add_special_tokens=False).ids)
+        return self._plain(
+            self._tokenizer.encode(" ".join(text.split()), add_special_tokens=False).ids
+        )
 
     def _plain(self, ids: list[int]) -> tuple[int, ...]:
         return tuple(UNKNOWN if token in self._special else token for token in ids)

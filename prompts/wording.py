@@ -18,7 +18,9 @@ def words(name: str) -> str:
 def label(value: Any) -> str:
     """Spell an enum member or a boolean as a person would say it."""
     text = str(value)
-    return {"true": "yes", "false": "no"}.get(text.lower()) or text.replace("_", " ").strip() or '""'
+    return (
+        {"true": "yes", "false": "no"}.get(text.lower()) or text.replace("_", " ").strip() or '""'
+    )
 
 
 def clip(text: str, count: int) -> str:

@@ -77,7 +77,9 @@ class _Draft:
     def placed(self, acts: Any) -> list[Act]:
         active = self.tasks[-1].service if self.tasks else None
         proposed = next((act.service for act in reversed(self.said)), active)
-        acts = (act if act.service else act.model_copy(update={"service": proposed}) for act in acts)
+        acts = (
+            act if act.service else act.model_copy(update={"service": proposed}) for act in acts
+        )
         return [act for act in acts if act.service in self.services]
 
     def hear_assistant(self, acts: list[Act]) -> None:
@@ -199,7 +201,9 @@ class _Draft:
             return None
         said = act.value if slot.is_list and isinstance(act.value, list) else [act.value]
         known = self.state[service.name]
-        news = [self.resolve(service, slot, act.model_copy(update={"value": v}), known) for v in said]
+        news = [
+            self.resolve(service, slot, act.model_copy(update={"value": v}), known) for v in said
+        ]
         if not slot.is_list:
             if act.act == "remove":
                 return None if old and same(old.value, news[0].value) else old
@@ -236,7 +240,9 @@ class _Draft:
         task = self._task(service.name, intent.name)
         if task and task.status == "done":
             self._drop_values(service, intent)
-        self._raise(task if task and task.is_open else Task(service=service.name, intent=intent.name))
+        self._raise(
+            task if task and task.is_open else Task(service=service.name, intent=intent.name)
+        )
 
     def _resume(self, service: Service, slot: str) -> None:
         """Make the task that an edit belongs to the active one, starting it if need be."""

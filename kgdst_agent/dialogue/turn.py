@@ -1,11 +1,15 @@
 """What the tracker returns for each user turn."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from kgdst_agent.dialogue.acts import Act
 from kgdst_agent.dialogue.state import Belief, Problem
+from kgdst_agent.errors import InputError, first_fault
+from kgdst_agent.schema import nest
+
+Filled = TypeVar("Filled", bound=BaseModel)
 
 
 class NextAction(BaseModel):
@@ -76,3 +80,18 @@ class Turn(Belief):
     usage: Usage = Usage()
     cursor: Cursor = Cursor()
     trace: Trace = Field(default=Trace(), exclude=True, repr=False)
+
+    def values(self, service: str) -> dict[str, Any]:
+        """A service's typed values, nested as its schema is, without the "no preference" ones."""
+        known = self.state.get(service, {})
+        return nest({name: slot.value for name, slot in known.items() if not slot.dontcare})
+
+    def as_model(self, model: type[Filled], service: str | None = None) -> Filled:
+        """A finished task as an instance of your own model, whose name is the service's by default."""
+        try:
+            return model.model_validate(self.values(service or model.__name__), by_name=True)
+        except ValidationError as error:
+            raise InputError(
+                f"{model.__name__} is not complete: {first_fault(error)} "
+                "Follow `next_actions` until none is a request."
+            ) from error

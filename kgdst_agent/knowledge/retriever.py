@@ -1,0 +1,160 @@
+"""Pick the services, slots and values that a turn may be about."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from kgdst_agent.dialogue.exchange import Exchange, Grounding
+from kgdst_agent.dialogue.reducer import missing
+from kgdst_agent.knowledge.encoder import Encoder
+from kgdst_agent.knowledge.index import Element, Index
+from kgdst_agent.prompts.wording import label, words
+from kgdst_agent.schema import Schema, Service, Slot
+
+SERVICES, ARGUMENTS, RESULTS, MEMBERS, VALUES = 4, 14, 2, 16, 8
+"""The most that a turn is shown of each. An enum of more than `MEMBERS` is searched for `VALUES`."""
+HITS = 40
+CATALOGUE_FLOOR = 0.4
+ASSISTANT_WEIGHT = 0.8
+"""What the assistant said counts for a little less than what the user did."""
+
+Vectors = NDArray[np.float32]
+
+
+class Retriever:
+    """A schema's intents, slots and values in Chroma."""
+
+    def __init__(self, schema: Schema, encoder: Encoder, chroma: str | None = None) -> None:
+        self.schema, self.encoder = schema, encoder
+        services = schema.services.values()
+        self._index = Index(
+            [e for service in services for e in _elements(service)], encoder, chroma
+        )
+        # Chroma filters slowly, so each long list of values has an index to itself.
+        lists: dict[tuple[Any, ...], _Values] = {}
+        self._values: dict[tuple[str, str], _Values] = {}
+        for service in services:
+            for slot in service.slots.values():
+                if slot.catalogue or len(slot.members) > MEMBERS:
+                    values = tuple(slot.catalogue or slot.members)
+                    lists[values] = lists.get(values) or _Values(values, encoder, chroma)
+                    self._values[service.name, slot.name] = lists[values]
+
+    def retrieve(self, exchange: Exchange) -> list[Grounding]:
+        """The candidate services, best first, each cut down to what the turn may need."""
+        texts = [exchange.user, exchange.assistant] if exchange.assistant else [exchange.user]
+        vectors = self.encoder.embed(texts)
+        allowed = self.schema.services if exchange.services is None else exchange.services
+        scores = self._service_scores(vectors, exchange)
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:SERVICES]
+        current = [task.service for task in exchange.belief.tasks[-2:]]
+        current += [act.service for act in exchange.assistant_acts or () if act.service]
+        return [
+            self._ground(self.schema.services[name], scores.get(name, 0.0), vectors, exchange)
+            for name in dict.fromkeys(ranked + current)
+            if name in allowed
+        ]
+
+    def _service_scores(self, vectors: Vectors, exchange: Exchange) -> dict[str, float]:
+        """Half the score of a service's best intent, and half that of its best element of any kind."""
+        if exchange.services is not None and not exchange.services:
+            return {}
+        where = None if exchange.services is None else {"service": {"$in": list(exchange.services)}}
+        scores: dict[str, float] = {}
+        found = self._index.search(vectors, HITS, where)
+        for weight, hits in zip((1.0, ASSISTANT_WEIGHT), found, strict=False):
+            best: dict[str, float] = {}
+            intents: dict[str, float] = {}
+            for element, score in hits:
+                best.setdefault(str(element.meta["service"]), score)
+                if element.meta["kind"] == "intent":
+                    intents.setdefault(str(element.meta["service"]), score)
+            for name, score in best.items():
+                mean = (score + intents.get(name, hits[-1][1])) / 2
+                scores[name] = max(scores.get(name, 0.0), weight * mean)
+        for (name, _), values in self._values.items():
+            if (where is None or name in (exchange.services or ())) and values.named(exchange.user):
+                scores[name] = max(scores.get(name, 0.0), CATALOGUE_FLOOR)
+        return scores
+
+    def _ground(
+        self, service: Service, score: float, vectors: Vectors, exchange: Exchange
+    ) -> Grounding:
+        kept = self._slots(service, vectors, exchange)
+        slots = [slot for slot in service.slots.values() if slot.name in kept]
+        values = {
+            slot.name: self._values[service.name, slot.name].search(slot, vectors, exchange)
+            for slot in slots
+            if (service.name, slot.name) in self._values
+        }
+        return Grounding(service, slots, values, score)
+
+    def _slots(self, service: Service, vectors: Vectors, exchange: Exchange) -> Collection[str]:
+        arguments = {name for intent in service.intents.values() for name in intent.arguments}
+        if len(arguments) <= ARGUMENTS and len(service.slots) - len(arguments) <= RESULTS:
+            return service.slots
+        found = self._index.search(vectors, HITS, {"service": service.name})
+        hits = sorted((hit for hits in found for hit in hits), key=lambda hit: -hit[1])
+        likely = [act.slot for act in exchange.assistant_acts or () if act.service == service.name]
+        if task := exchange.belief.task(service.name):
+            known = exchange.belief.state.get(service.name, {})
+            likely += missing(service.intents[task.intent], known)[:2]
+        likely += [str(element.meta["slot"]) for element, _ in hits]
+        ranked = [
+            name for name in dict.fromkeys([*likely, *service.slots]) if name in service.slots
+        ]
+        results = [name for name in ranked if name and name not in arguments]
+        return [name for name in ranked if name and name in arguments][:ARGUMENTS] + results[
+            :RESULTS
+        ]
+
+
+class _Values:
+    """A catalogue or a long enum, found by its exact words and by meaning."""
+
+    def __init__(self, values: Sequence[Any], encoder: Encoder, chroma: str | None) -> None:
+        self._values = values
+        self._by_words = {_plain(label(value)): value for value in values}
+        self._longest = min(max(map(len, self._by_words)), 8)
+        elements = [Element(label(value), {"place": place}) for place, value in enumerate(values)]
+        self._index = Index(elements, encoder, chroma)
+
+    def named(self, text: str) -> list[Any]:
+        """The values that a text spells out, the longest first."""
+        said = _plain(text)
+        phrases = (
+            said[start : start + length]
+            for length in range(self._longest, 0, -1)
+            for start in range(len(said) - length + 1)
+        )
+        return [self._by_words[phrase] for phrase in phrases if phrase in self._by_words]
+
+    def search(self, slot: Slot, vectors: Vectors, exchange: Exchange) -> list[Any]:
+        near = [
+            self._values[int(element.meta["place"])]
+            for hits, count in zip(self._index.search(vectors, VALUES), (VALUES, 2), strict=False)
+            for element, score in hits[:count]
+            if slot.members or score >= CATALOGUE_FLOOR
+        ]
+        named = self.named(exchange.user) + self.named(exchange.assistant)
+        return list(dict.fromkeys(named + near))[:MEMBERS]
+
+
+def _plain(text: str) -> tuple[str, ...]:
+    return tuple(regex.findall(r"\w+", text.casefold()))
+
+
+def _elements(service: Service) -> Iterator[Element]:
+    def element(text: str, kind: str, slot: str = "") -> Element:
+        return Element(text.strip(": "), {"service": service.name, "kind": kind, "slot": slot})
+
+    for intent in service.intents.values():
+        yield element(f"{words(intent.name)}: {intent.description}", "intent")
+    for slot in service.slots.values():
+        yield element(f"{words(slot.name)}: {slot.description}", "slot", slot.name)
+        for member in slot.members if len(slot.members) <= MEMBERS else ():
+            if label(member) not in ("yes", "no") and not label(member).isdigit():
+                yield element(f"{words(slot.name)}: {label(member)}", "value", slot.name)

@@ -1,0 +1,44 @@
+"""Answer all the questions of some sheets at once, within their grammar."""
+
+from collections.abc import Sequence
+
+from kgdst_agent.models.t5.runtime import Decoding, Runtime
+from kgdst_agent.prompts.answers import Answer
+from kgdst_agent.prompts.questions import Sheet
+
+BATCH_TOKENS = 1400
+"""Sheets are answered together up to this many prompt tokens, which bounds the memory."""
+
+
+def answer_sheets(runtime: Runtime, sheets: Sequence[tuple[Sheet, Sequence[Answer]]]) -> None:
+    """Complete each sheet's answers, which may already hold a beginning."""
+    batch: list[tuple[Sheet, Sequence[Answer]]] = []
+    for sheet, answers in sorted(sheets, key=lambda pair: len(pair[0].ids)):
+        if batch and len(sheet.ids) * (len(batch) + 1) > BATCH_TOKENS:
+            _answer(runtime, batch)
+            batch = []
+        batch.append((sheet, answers))
+    if batch:
+        _answer(runtime, batch)
+
+
+def _answer(runtime: Runtime, batch: Sequence[tuple[Sheet, Sequence[Answer]]]) -> None:
+    decoding = Decoding(runtime, runtime.encode([sheet.ids for sheet, _ in batch]))
+    rows = [
+        [(n, token) for n, a in enumerate(answers) for token in (*a.question.cue, *a.ids)]
+        for _, answers in batch
+    ]
+    while any(rows):
+        states = decoding.feed(rows)
+        for row, hidden, (_, answers) in zip(rows, states, batch, strict=True):
+            latest = {stream: place for place, (stream, _) in enumerate(row)}
+            row.clear()
+            for stream, place in latest.items():
+                answer = answers[stream]
+                written, allowed = len(answer.ids), answer.allowed()
+                chances = runtime.probabilities(hidden[place], allowed).tolist()
+                answer.choose(dict(zip(allowed, chances, strict=True)))
+                while not answer.is_done and len(forced := answer.allowed()) == 1:
+                    answer.write(forced[0])
+                if not answer.is_done:
+                    row += [(stream, token) for token in answer.ids[written:]]
