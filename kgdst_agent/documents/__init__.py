@@ -1,0 +1,5 @@
+"""A folder of documents, read, split along their headings and searched."""
+
+from kgdst_agent.documents.search import Documents
+
+__all__ = ["Documents"]
