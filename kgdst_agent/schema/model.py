@@ -4,9 +4,26 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pydantic import BaseModel
+
 from kgdst_agent.errors import InputError, unknown
 
 Kind = Literal["text", "enum", "boolean", "integer", "number", "date", "time", "datetime", "email"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """JSON Schema's bounds. On a list, all but the last two are about each item."""
+
+    minimum: float | None = None
+    maximum: float | None = None
+    exclusive_minimum: float | None = None
+    exclusive_maximum: float | None = None
+    multiple_of: float | None = None
+    min_length: int | None = None
+    max_length: int | None = None
+    min_items: int | None = None
+    max_items: int | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,13 @@ class Slot:
     default: Any = None
     depends_on: tuple[str, ...] = ()
     """Slots whose change makes this one's value stale."""
+    limits: Limits = Limits()
+    labels: tuple[str, ...] = ()
+    """A name for each member, where the schema has them: `HIGH` for a member `3`."""
+    path: tuple[str, ...] = ()
+    """The keys that lead to the value in a call. Empty means that the name is the only key."""
+    required_with: tuple[str, ...] = ()
+    """The path of an optional object that needs this slot once any part of it is given."""
 
     @property
     def choices(self) -> tuple[Any, ...]:
@@ -58,6 +82,10 @@ class Service:
     slots: Mapping[str, Slot]
     """In schema order. Slots that no intent takes describe results."""
     intents: Mapping[str, Intent]
+    validator: type[BaseModel] | None = field(default=None, compare=False, repr=False)
+    """The Pydantic model of the arguments, when they were declared in Python."""
+    blanks: Mapping[tuple[str, ...], Any] = field(default_factory=dict, repr=False)
+    """By path, the `None` or `{}` that a call must hold where the user has to give nothing."""
 
     def takes(self, slot: str) -> bool:
         """Whether `slot` is an argument, and so has a place in the state."""
