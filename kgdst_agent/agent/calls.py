@@ -1,0 +1,100 @@
+"""Run a function, sync or async, within a time limit, and say truthfully how it ended."""
+
+import asyncio
+import inspect
+import logging
+import os
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError, Future
+from contextvars import copy_context
+from functools import cache
+from threading import Thread
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from kgdst_agent.agent.reply import Call
+from kgdst_agent.errors import InvalidValueError
+
+log = logging.getLogger("kgdst_agent.agent")
+log.addHandler(logging.NullHandler())
+
+Loop = asyncio.AbstractEventLoop
+
+
+def run(call: Call, function: Callable[[], Any], timeout: float | None, loop: Loop | None) -> Call:
+    """Return `call` with its outcome. An async function runs on `loop`, if the caller has one."""
+
+    def work() -> Any:
+        result = function()
+        if inspect.isawaitable(result):
+            limited = _within(result, timeout)
+            result = asyncio.run_coroutine_threadsafe(limited, loop or _loop(os.getpid())).result()
+        # A generator does its work as it is read, so its errors are the call's.
+        return list(result) if inspect.isgenerator(result) else result
+
+    outcome: dict[str, Any]
+    try:
+        result = _jsonable(work() if timeout is None else _in_thread(work).result(timeout))
+    except (TimeoutError, CancelledError) as error:
+        log.warning("%s did not finish in time", call.name)
+        outcome = {"status": "timed_out", "error": str(error) or "It did not finish in time."}
+    except Exception as error:
+        log.exception("%s failed", call.name)
+        # Other errors, the subclasses of ValueError among them, may hold what no user should see.
+        refusal = str(error) if type(error) in (ValueError, InvalidValueError) else ""
+        outcome = {"status": "failed", "error": repr(error), "refusal": refusal}
+    else:
+        outcome = {"status": "done", "result": result} | _reported_failure(call, result)
+    return call.model_copy(update=outcome)
+
+
+def _reported_failure(call: Call, result: Any) -> dict[str, str]:
+    """Many functions return their failure instead of raising it."""
+    if call.read_only and not (isinstance(result, dict) and result.keys() == {"error"}):
+        return {}  # What is looked up may well be somebody else's error.
+    fields = result if isinstance(result, dict) else {"ok": result}
+    is_false = any(fields.get(name) is False for name in ("ok", "success"))
+    if not (is_false or fields.get("error") or fields.get("status") in ("error", "failed")):
+        return {}
+    reason = fields.get("error") or fields.get("message") or fields.get("reason")
+    refusal = reason if isinstance(reason, str) else ""
+    return {"status": "failed", "error": f"It returned {result!r}.", "refusal": refusal}
+
+
+def _jsonable(result: Any) -> Any:
+    def fallback(value: Any) -> Any:
+        if hasattr(value, "keys"):  # A database row.
+            return dict(value)
+        return value._asdict() if hasattr(value, "_asdict") else str(value)
+
+    try:
+        return to_jsonable_python(result, fallback=fallback, inf_nan_mode="strings")
+    except Exception:  # The call has succeeded, however odd its result.
+        return ascii(result)
+
+
+async def _within(awaitable: Awaitable[Any], timeout: float | None) -> Any:
+    return await asyncio.wait_for(awaitable, timeout)
+
+
+def _in_thread(work: Callable[[], Any]) -> Future[Any]:
+    """Python cannot stop a thread, so one that hangs is left behind. It holds up nothing."""
+    future: Future[Any] = Future()
+
+    def target() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=copy_context().run, args=[target], name="kgdst-call", daemon=True).start()
+    return future
+
+
+@cache
+def _loop(process: int) -> Loop:
+    """One loop for a process, because async clients stay bound to the loop that first used them."""
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name="kgdst-loop", daemon=True).start()
+    return loop
