@@ -93,7 +93,7 @@ class Names:
 
     def __init__(self, names: Sequence[Collection[str]], ordinary: Collection[str]) -> None:
         uses = Counter(word for page in names for word in {w for n in page for w in words(n)})
-        common = {*_LINKS, *ordinary, *(word for word, count in uses.items() if count > 3)}
+        common = {*_LINKS, *ordinary, *(word for word, count in uses.items() if count > 2)}
         usable = [(page, n) for page, some in enumerate(names) for n in some if words(n)]
         usable = [(page, name) for page, name in usable if len(words(name)) <= LONGEST]
         whole = [(page, _bare(name), True) for page, name in usable]

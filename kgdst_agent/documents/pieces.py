@@ -1,4 +1,4 @@
-"""The pieces that documents are split into: short enough to quote, and long enough to stand alone."""
+"""The pieces of a document: short enough to quote, and long enough to stand alone."""
 
 import re
 import textwrap
@@ -21,6 +21,11 @@ class Piece:
     headings: tuple[str, ...] = ()
     """The headings beneath the title, outermost first, or the question that the text answers."""
     source: str = ""
+
+    @property
+    def full_text(self) -> str:
+        """The text after its headings."""
+        return " ".join([*(h if h.endswith("?") else f"{h}:" for h in self.headings), self.text])
 
 
 def sentences(text: str) -> list[str]:

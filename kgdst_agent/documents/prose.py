@@ -1,4 +1,4 @@
-"""Readers of running text. Each finds headings and paragraphs, and `outline` makes pieces of them."""
+"""Readers of running text. Each finds headings and paragraphs, and `outline` splits them."""
 
 import re
 from collections import Counter

@@ -4,16 +4,16 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from math import log
 from pathlib import Path
 
-import numpy as np
-
 from kgdst_agent.dialogue.turn import Passage
+from kgdst_agent.documents.focus import UNNAMED, UNNAMED_THING, Subjects
 from kgdst_agent.documents.folder import read_folder
 from kgdst_agent.documents.memo import Memo
 from kgdst_agent.documents.names import without, words
-from kgdst_agent.documents.pages import ELSEWHERE, Pages, full_text
+from kgdst_agent.documents.pages import to_pages
 from kgdst_agent.documents.pieces import Piece, sentences
 from kgdst_agent.knowledge.encoder import Encoder, Vectors, default_encoder
 from kgdst_agent.knowledge.index import Element, Index
@@ -46,18 +46,18 @@ class Documents:
             logger.warning("%s", "".join(c if c.isprintable() else repr(c)[1:-1] for c in problem))
         self._encoder = encoder or default_encoder()
         memo = Memo(self._encoder, self.folder)
-        self._pages = Pages(self._pieces, memo)
+        pages = to_pages(self._pieces, memo)
+        self._subjects = Subjects(pages)
 
         # A piece is found by its whole text, or by its heading or any one of its sentences.
         self._views: dict[int, slice] = {}
         elements: list[Element] = []
-        for page in self._pages.all:
+        for page in pages:
             unnamed = without(page.name)
-            for row in page.rows:
-                piece = self._pieces[row]
-                texts = [full_text(piece), *piece.headings[-1:], *sentences(piece.text)]
+            for row, piece in page.pieces.items():
+                texts = [piece.full_text, *piece.headings[-1:], *sentences(piece.text)]
                 if page.is_thing:
-                    texts = [unnamed(text) for text in texts]
+                    texts = [self._subjects.without_kinds(unnamed(text)) for text in texts]
                 elif piece.subject:
                     texts[0] = f"{piece.subject}: {texts[0]}"
                 self._views[row] = slice(len(elements), len(elements) + len(texts))
@@ -75,27 +75,30 @@ class Documents:
         `about` holds the values under discussion and `recent` the messages before the question,
         both newest first. They tell which page "they" or "there" means.
         """
-        focus = self._pages.focus(question, about, recent)
+        focus = self._subjects.focus(question, about, recent)
         if not self._pieces or not words(focus.question):
             return []
-        # In "Riverside, please. Is parking free?" only the second sentence is the question.
+        # "Riverside, please. Is parking free?" is best read in part, and "I have a dog. Is that
+        # all right?" whole.
         asked = " ".join(s for s in sentences(focus.question) if s.endswith("?")) or focus.question
-        vector = self._encoder.embed(list(dict.fromkeys([asked, focus.question]))).mean(axis=0)
-        vector /= np.linalg.norm(vector)
+        vectors = self._encoder.embed(list(dict.fromkeys([asked, focus.question])))
         where = {"thing": 0} if focus.has_thing else None
-        hits = self._index.search(vector[None], max(CANDIDATES, 4 * count), where)[0]
-        rows = sorted({*focus.weights, *(int(element.meta["row"]) for element, _ in hits)})
+        hits = chain(*self._index.search(vectors, max(CANDIDATES, 4 * count), where))
+        metas = (element.meta for element, _ in hits)
+        weights = {int(meta["row"]): UNNAMED_THING if meta["thing"] else UNNAMED for meta in metas}
+        weights |= focus.weights
+        rows = sorted(weights)
         rarity = self._rarity(asked)
-        scores = {row: self._score(row, vector, rarity) for row in rows}
+        scores = {row: self._score(row, vectors, rarity) for row in rows}
         good = [row for row in rows if scores[row] * focus.weights.get(row, 1) >= GOOD]
-        good.sort(key=lambda row: -scores[row] * focus.weights.get(row, ELSEWHERE))
+        good.sort(key=lambda row: -scores[row] * weights[row])
         return [_passage(self._pieces[row], scores[row]) for row in good[:count]]
 
-    def _score(self, row: int, vector: Vectors, rarity: dict[str, float]) -> float:
+    def _score(self, row: int, vectors: Vectors, rarity: dict[str, float]) -> float:
         """Closeness in meaning, plus a little for the question's rare words, such as codes."""
-        whole, *parts = (self._vectors[self._views[row]] @ vector).tolist()
+        close = self._vectors[self._views[row]] @ vectors.T
         shared = sum(rarity.get(word, 0) for word in self._words(row))
-        return float(WHOLE * whole + PART * max(parts) + SHARED * shared)
+        return float(max(WHOLE * close[0] + PART * close[1:].max(axis=0)) + SHARED * shared)
 
     def _rarity(self, question: str) -> dict[str, float]:
         """Each word's share of the question's inverse document frequency."""
