@@ -1,45 +1,60 @@
 """The one training loop. A recipe supplies the batches, the loss and the measure on dev."""
 
 import json
-import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from random import Random
+from typing import Annotated, Any, Protocol
 
 import torch
 from accelerate import Accelerator
 from peft import LoraConfig, inject_adapter_in_model
-from safetensors.torch import save_file
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 from transformers import T5ForConditionalGeneration
 
+from kgdst_agent.errors import ModelError
 from kgdst_agent.finetune.speed import use_int8
+from kgdst_agent.models.t5.folder import ADAPTER
+from kgdst_agent.models.t5.grounded import HEAD
+
+CHECKPOINT, LOG = "checkpoint.pt", "log.jsonl"
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
 class Settings:
     """How to train, whatever the recipe."""
 
-    steps: int
-    learning_rate: float = 0.004
+    steps: PositiveInt
+    learning_rate: PositiveFloat = 0.015
     """As a share of the size of each weight, since T5's matrices differ thirtyfold in scale."""
-    warmup: int = 20
-    decay: float = 0.3
+    warmup: NonNegativeInt = 20
+    decay: Share = 0.3
     """The closing share of the steps, over which the rate falls to nothing."""
-    rank: int = 16
-    frozen_layers: int = 0
+    rank: NonNegativeInt = 16
+    """Of the LoRA adapter. At 0 there is none, and every weight is trained."""
+    frozen_layers: NonNegativeInt = 0
     """How many of the encoder's first layers get no adapter, and so need no gradients."""
     int8: bool = False
+    """On a CPU, multiply by the frozen weights in integers, unless bfloat16 is in use."""
     seed: int = 0
-    evaluate_every: int = 200
-    save_every: int = 25
+    evaluate_every: PositiveInt = 200
+    save_every: PositiveInt = 25
+    bfloat16: bool = False
+    """Compute in bfloat16 if the device has instructions for it."""
+    absolute_rate: bool = False
+    """Give every weight `learning_rate` itself, as the papers do."""
+    dropout: Share = 0.0
 
 
 class Objective(Protocol):
-    """What a recipe trains on."""
+    """What a recipe trains on. If it is a torch module, its weights are trained and kept too."""
 
     def batches(self, step: int) -> Sequence[Any]:
         """The micro-batches of one step. They depend on the step alone, so a run can resume."""
@@ -50,80 +65,175 @@ class Objective(Protocol):
         """Measure on dev. The checkpoint with the highest `score` is kept."""
 
 
-class Learner(nn.Module):
-    """A T5 with its adapter. Its forward pass is the recipe's loss, which Accelerate can wrap."""
+class Learner:
+    """A T5, and the weights of it and of the objective that are trained."""
 
-    def __init__(self, base: Path, settings: Settings, objective: Objective) -> None:
-        super().__init__()
-        self.objective = objective
-        self.t5 = T5ForConditionalGeneration.from_pretrained(base, dropout_rate=0.0)
-        frozen = "|".join(map(str, range(settings.frozen_layers))) or "none"
-        layers = rf"(?!encoder\.block\.({frozen})\.).*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
-        config = LoraConfig(r=settings.rank, lora_alpha=2 * settings.rank, target_modules=layers)
-        inject_adapter_in_model(config, self.t5)
+    def __init__(
+        self, base: Path, settings: Settings, objective: Objective, start: Path | None = None
+    ) -> None:
+        self.settings = settings
+        self.t5 = T5ForConditionalGeneration.from_pretrained(
+            base, dropout_rate=settings.dropout, use_safetensors=True
+        )
+        self.head = objective if isinstance(objective, nn.Module) else nn.Module()
+        if start:
+            self._continue_from(start)
+        elif settings.rank:
+            frozen = "|".join(map(str, range(settings.frozen_layers))) or "none"
+            layers = rf"(?!encoder\.block\.({frozen})\.).*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
+            self._adapt(settings.rank, layers)
         for layer in self.t5.modules():
             if type(getattr(layer, "act", None)).__name__ == "NewGELUActivation":
                 layer.act = nn.GELU("tanh")  # The same function, in one kernel and not eight.
 
-    def forward(self, batch: Any) -> Tensor:
-        return self.objective.loss(self.t5, batch)
-
     def adapter(self) -> dict[str, Tensor]:
         return {name: p.data for name, p in self.t5.named_parameters() if p.requires_grad}
 
-    def parameter_groups(self, rate: float) -> Iterable[dict[str, Any]]:
-        for name, parameter in self.t5.named_parameters():
+    def parameter_groups(self) -> Iterator[dict[str, Any]]:
+        for name, parameter in [*self.t5.named_parameters(), *self.head.named_parameters()]:
             if parameter.requires_grad:
                 layer, _, part = name.partition(".lora_")
-                base = self.t5.get_parameter(f"{layer}.base_layer.weight")
-                size = 3 * parameter if part.startswith("A") else base
-                yield {"params": [parameter], "lr": rate * size.square().mean().sqrt().item()}
+                like = 3 * parameter if part.startswith("A") else parameter
+                if part.startswith("B"):
+                    like = self.t5.get_parameter(f"{layer}.base_layer.weight")
+                size = 1 if self.settings.absolute_rate else like.square().mean().sqrt().item()
+                yield {"params": [parameter], "lr": self.settings.learning_rate * size}
+
+    def save(self, folder: Path) -> None:
+        """Write the weights as a model folder holds them."""
+        # Half precision would round away much of what full fine-tuning adds to a weight.
+        adapter = {
+            name.replace(".default", ""): tensor.half() if ".lora_" in name else tensor
+            for name, tensor in self.adapter().items()
+        }
+        for name, tensors in ((HEAD, self.head.state_dict()), (ADAPTER, adapter)):
+            if tensors:
+                with _replacing(folder / name) as draft:
+                    save_file(tensors, draft)
+
+    def _adapt(self, rank: int, layers: str | list[str]) -> None:
+        config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=layers)
+        inject_adapter_in_model(config, self.t5)
+
+    def _continue_from(self, file: Path) -> None:
+        """The adapter's own rank and layers take the place of those in the settings."""
+        tensors = load_file(file)
+        suffix = ".lora_A.weight"
+        ranks = {n.removesuffix(suffix): len(t) for n, t in tensors.items() if n.endswith(suffix)}
+        if ranks:
+            self._adapt(max(ranks.values()), list(ranks))
+            tensors = {n.replace(".weight", ".default.weight"): t for n, t in tensors.items()}
+        if strays := self.t5.load_state_dict(tensors, strict=False).unexpected_keys:
+            raise ModelError(f"{file} does not belong to its base, which has no {strays[0]}.")
 
 
-def train(base: Path, objective: Objective, settings: Settings, folder: Path) -> None:
-    """Train, or go on from the checkpoint in `folder`. Leave the best adapter and a log there."""
-    accelerator = Accelerator()
+def processes() -> Accelerator:
+    """This process's place among those that were launched."""
+    # Accelerate joins processes on CPUs only when told that there is no GPU.
+    return Accelerator(cpu=not torch.accelerator.is_available())
+
+
+def train(
+    base: Path, objective: Objective, settings: Settings, folder: Path, start: Path | None = None
+) -> None:
+    """Train, or go on from the checkpoint in `folder`. Leave the best adapter and a log there.
+
+    `start` is an adapter to continue from.
+    """
+    accelerator = processes()
     torch.manual_seed(settings.seed)
-    learner = Learner(base, settings, objective)
-    if settings.int8 and accelerator.device.type == "cpu":
+    learner = Learner(base, settings, objective, start)
+    modules = nn.ModuleList([learner.t5, learner.head]).to(accelerator.device)
+    if settings.int8 and accelerator.device.type == "cpu" and not _halves(settings, accelerator):
         use_int8(learner.t5)
-    groups = list(learner.parameter_groups(settings.learning_rate))
+    groups = list(learner.parameter_groups())
     rates = [group["lr"] for group in groups]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+    gradient = _one_gradient([group["params"][0] for group in groups])
     first, best = _resume(folder, learner, optimizer)
-    model, optimizer = accelerator.prepare(learner, optimizer)
+    is_main = accelerator.is_main_process
+    if is_main:
+        _rewind_log(folder / LOG, first)
 
     steps = range(first + 1, settings.steps + 1)
-    bar = tqdm(steps, "Training", settings.steps, initial=first, disable=None)
+    bar = tqdm(steps, "Training", settings.steps, initial=first, disable=None if is_main else True)
     for step in bar:
         started = time.perf_counter()
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * _schedule(step, settings)
-        batches = objective.batches(step)[accelerator.process_index :: accelerator.num_processes]
-        record = {"step": step, "loss": 0.0}
-        for batch in batches:
-            loss = model(batch) / len(batches)
-            accelerator.backward(loss)
-            record["loss"] += loss.item()
-        accelerator.clip_grad_norm_(model.parameters(), 1.0)
+        modules.train()
+        loss = _backward(learner, objective, step, gradient, accelerator)
+        norm = gradient.norm().item()
+        if not norm < torch.inf:
+            raise ModelError(f"Training diverged at step {step}. Lower the learning_rate.")
+        gradient /= max(norm, 1.0)
         optimizer.step()
-        optimizer.zero_grad()
-        record["seconds"] = time.perf_counter() - started
-        bar.set_postfix(loss=f"{record['loss']:.3f}")
-        if not accelerator.is_main_process:
+        if not is_main:
             continue
+        record = {"step": step, "loss": loss, "seconds": time.perf_counter() - started}
+        bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
         if step % settings.evaluate_every == 0 or step == settings.steps:
-            with torch.no_grad():
-                record |= objective.evaluate(learner.t5)
+            modules.eval()
+            with torch.no_grad(), _autocast(settings, accelerator):
+                measures = objective.evaluate(learner.t5)
+            record |= measures
+            tqdm.write(f"Step {step}: " + ", ".join(f"{k} {v:.4g}" for k, v in measures.items()))
             if record["score"] >= best:
                 best = record["score"]
-                _save_adapter(learner, folder / "adapter.safetensors")
-        with (folder / "log.jsonl").open("a", encoding="utf-8") as log:
+                learner.save(folder)
+        with (folder / LOG).open("a", encoding="utf-8") as log:
             print(json.dumps(record), file=log)
         if step % settings.save_every == 0 or step == settings.steps:
             state = {"adapter": learner.adapter(), "optimizer": optimizer.state_dict()}
-            torch.save(state | {"step": step, "best": best}, folder / "checkpoint.tmp")
-            shutil.move(folder / "checkpoint.tmp", folder / "checkpoint.pt")
+            state |= {"head": learner.head.state_dict(), "step": step, "best": best}
+            with _replacing(folder / CHECKPOINT) as draft:
+                torch.save(state, draft)
+    if is_main and not (folder / ADAPTER).exists():  # A resumed run was given no further steps.
+        learner.save(folder)
+    accelerator.wait_for_everyone()
+
+
+def _backward(
+    learner: Learner, objective: Objective, step: int, gradient: Tensor, accelerator: Accelerator
+) -> float:
+    """Fill `gradient` with the mean over a step's micro-batches, and return their mean loss.
+
+    Processes sum their gradients once a step. Unlike with DistributedDataParallel, they may take
+    different numbers of micro-batches, or none, and a loss may leave some weights unused.
+    """
+    batches, total = objective.batches(step), gradient.new_zeros(())
+    gradient.zero_()
+    for number in range(accelerator.process_index, len(batches), accelerator.num_processes):
+        torch.manual_seed(Random(f"{learner.settings.seed} {step} {number}").getrandbits(32))
+        with _autocast(learner.settings, accelerator):
+            loss = objective.loss(learner.t5, batches[number]) / len(batches)
+        loss.backward()
+        total += loss.detach()
+    if accelerator.num_processes > 1:
+        gradient.copy_(accelerator.reduce(gradient, "sum"))
+        total = accelerator.reduce(total, "sum")
+    return total.item()
+
+
+def _one_gradient(parameters: Sequence[Tensor]) -> Tensor:
+    """One tensor, of which each parameter's gradient is a part."""
+    sizes = [parameter.numel() for parameter in parameters]
+    whole = parameters[0].new_zeros(sum(sizes))
+    for parameter, part in zip(parameters, whole.split(sizes), strict=True):
+        parameter.grad = part.view_as(parameter)
+    return whole
+
+
+def _halves(settings: Settings, accelerator: Accelerator) -> bool:
+    """Whether bfloat16 is wanted, and fast. Emulated, it is several times slower than float32."""
+    if accelerator.device.type == "cuda":
+        return settings.bfloat16 and torch.cuda.is_bf16_supported(including_emulation=False)
+    has = torch.cpu.get_capabilities() if accelerator.device.type == "cpu" else {}
+    return settings.bfloat16 and bool(has.get("avx512_bf16") or has.get("amx_bf16"))
+
+
+def _autocast(settings: Settings, accelerator: Accelerator) -> AbstractContextManager[Any]:
+    return torch.autocast(accelerator.device.type, torch.bfloat16, _halves(settings, accelerator))
 
 
 def _schedule(step: int, settings: Settings) -> float:
@@ -134,15 +244,30 @@ def _schedule(step: int, settings: Settings) -> float:
 
 def _resume(folder: Path, learner: Learner, optimizer: torch.optim.Optimizer) -> tuple[int, float]:
     folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / "checkpoint.pt").exists():
+    if not (folder / CHECKPOINT).exists():
         return 0, float("-inf")
-    state = torch.load(folder / "checkpoint.pt", map_location="cpu", weights_only=True)
-    learner.t5.load_state_dict(state["adapter"], strict=False)
-    optimizer.load_state_dict(state["optimizer"])
+    try:
+        state = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)
+        learner.t5.load_state_dict(state["adapter"], strict=False)
+        learner.head.load_state_dict(state.get("head", {}))
+        optimizer.load_state_dict(state["optimizer"])
+    except Exception as error:  # Each layer of the file's format has errors of its own.
+        raise ModelError(
+            f"Cannot resume from {folder / CHECKPOINT}, which is damaged or of another model. "
+            "Delete it to start again."
+        ) from error
     return state["step"], state["best"]
 
 
-def _save_adapter(learner: Learner, file: Path) -> None:
-    tensors = {name.replace(".default", ""): t.half() for name, t in learner.adapter().items()}
-    save_file(tensors, file.with_suffix(".tmp"))
-    shutil.move(file.with_suffix(".tmp"), file)
+def _rewind_log(file: Path, step: int) -> None:
+    """Forget the steps after the checkpoint, which will be taken again. A step is a line."""
+    lines = file.read_bytes().splitlines(keepends=True) if file.exists() else []
+    with _replacing(file) as draft:
+        draft.write_bytes(b"".join(lines[:step]))
+
+
+@contextmanager
+def _replacing(file: Path) -> Iterator[Path]:
+    """A path to write to, so that a kill leaves either the old file or the new one."""
+    yield file.with_suffix(".tmp")
+    file.with_suffix(".tmp").replace(file)

@@ -1,6 +1,5 @@
 """The recipe of the shipped adapter: the project's corpus, SGD and function-calling requests."""
 
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,7 +14,7 @@ from kgdst_agent.dialogue.exchange import Exchange
 from kgdst_agent.finetune.answering import answer_loss, by_length, measure
 from kgdst_agent.finetune.datasets import corpus
 from kgdst_agent.finetune.datasets.functions import read_requests
-from kgdst_agent.finetune.datasets.labelled import LabelledDialogue
+from kgdst_agent.finetune.datasets.labelled import LabelledDialogue, is_held_out
 from kgdst_agent.finetune.datasets.sgd import SgdSplit
 from kgdst_agent.finetune.sheets import Example, make_example, services_read
 from kgdst_agent.prompts.questions import QuestionFormat
@@ -100,11 +99,6 @@ def cases_of(dialogues: Iterable[LabelledDialogue], random: Random) -> list[Case
             cases += [Case(exchange, acts, service) for service in services]
     random.shuffle(cases)
     return cases
-
-
-def is_held_out(name: str) -> bool:
-    """Whether an assistant or a function is among the one in 16 that are never trained on."""
-    return zlib.crc32(name.encode()) % 16 == 0
 
 
 def shipped_sources(data: Path, seed: int) -> dict[str, Source]:

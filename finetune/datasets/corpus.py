@@ -6,7 +6,9 @@ from typing import Any
 
 from kgdst_agent.dialogue.acts import Act, ActName, Role
 from kgdst_agent.dialogue.messages import Message
-from kgdst_agent.errors import InputError, unknown
+from kgdst_agent.errors import unknown
+from kgdst_agent.files import read_text
+from kgdst_agent.finetune.datasets.files import located
 from kgdst_agent.finetune.datasets.labelled import LabelledDialogue
 from kgdst_agent.schema import Schema, Slot
 from kgdst_agent.schema.json_schema import service_from_tool
@@ -38,8 +40,8 @@ def read_assistant(path: Path) -> list[LabelledDialogue]:
     """Read one file: an assistant's functions, then its dialogues."""
     tools: list[dict[str, Any]] = []
     labellers: list[_Labeller] = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        try:
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        with located(f"{path}, line {number}"):
             if line == "---":
                 schema = labellers[0].schema if labellers else _schema(tools)
                 labellers.append(_Labeller(schema))
@@ -47,8 +49,6 @@ def read_assistant(path: Path) -> list[LabelledDialogue]:
                 labellers[-1].add(line)
             elif line.strip():
                 _declare(tools, line)
-        except ValueError as error:
-            raise InputError(f"{path}, line {number}: {error}") from error
     return [
         LabelledDialogue(f"{path.stem}-{number}", labeller.schema, labeller.messages)
         for number, labeller in enumerate(labellers, 1)
@@ -93,6 +93,7 @@ class _Labeller:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.messages: list[Message] = []
+        self.said = ""
         self.service: str | None = None
         self.done: set[str | None] = set()
 
@@ -101,6 +102,7 @@ class _Labeller:
         if not match:
             raise ValueError("Expected `U text >> labels` or `A text >> labels`.")
         role: Role = "user" if match[1] == "U" else "assistant"
+        self.said += f"{match[2]}\n"
         acts = [act for text in match[3].split("; ") if (act := self._act(role, text.strip()))]
         if role == "user":
             acts += [Act(act=name) for name, cue in _PLEASANTRIES.items() if cue.search(match[2])]
@@ -112,6 +114,10 @@ class _Labeller:
         if match := _VALUE.fullmatch(text):
             name, slot = self._verb(role, match[1] or ""), self._slot(match[2])
             name = "add" if name == "inform" and slot.is_list else name
+            if name in ("add", "remove") and not slot.is_list:
+                raise ValueError(f"{name} needs a list, and {slot.name} is not one.")
+            if not slot.choices and match[3] not in self.said:
+                raise ValueError(f"{match[3]!r} is not in the dialogue so far. Copy it exactly.")
             value = _member(slot, match[3]) if slot.choices else match[3]
             return Act(act=name, service=self.service, slot=slot.name, value=value, role=role)
         verb, _, rest = text.partition(" ")
@@ -128,7 +134,9 @@ class _Labeller:
         if name == "notify_success":
             self.done.add(self.service)
         service = None if name == "undefined" else self.service
-        return Act(act=name, service=service, slot=self._slot(rest).name if rest else None, role=role)
+        return Act(
+            act=name, service=service, slot=self._slot(rest).name if rest else None, role=role
+        )
 
     def _verb(self, role: Role, verb: str) -> ActName:
         if verb not in _VERBS[role]:
@@ -143,7 +151,9 @@ class _Labeller:
 
 
 def _member(slot: Slot, text: str) -> Any:
-    members = {"true": True, "false": False} if slot.kind == "boolean" else {m: m for m in slot.members}
+    members = (
+        {"true": True, "false": False} if slot.kind == "boolean" else {m: m for m in slot.members}
+    )
     if text not in members:
         raise ValueError(unknown(f"member of {slot.name}", text, members))
     return members[text]

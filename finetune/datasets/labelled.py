@@ -1,5 +1,6 @@
 """The form that every data set is read into."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -29,3 +30,8 @@ class LabelledDialogue:
                 assistant = " ".join(part.content for part in heard[:-1])
                 yield Exchange(self.schema, belief, assistant, message.content), acts
                 belief, heard = reduce(self.schema, belief, acts)[0], []
+
+
+def is_held_out(name: str) -> bool:
+    """Whether an assistant or a function is among the one in 16 that are never trained on."""
+    return zlib.crc32(name.encode()) % 16 == 0

@@ -1,6 +1,5 @@
 """Read Schema-Guided Dialogue (Rastogi et al., 2020) and its SGD-X schema variants."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from kgdst_agent.dialogue.acts import Act, Role
 from kgdst_agent.dialogue.messages import Message
 from kgdst_agent.dialogue.reducer import reduce
 from kgdst_agent.dialogue.state import Belief
+from kgdst_agent.finetune.datasets.files import find_folder, located, read_records
 from kgdst_agent.finetune.datasets.labelled import LabelledDialogue
 from kgdst_agent.schema import Schema
 from kgdst_agent.schema.sgd import service_from_sgd
@@ -24,19 +24,26 @@ class SgdDialogue(LabelledDialogue):
     services: Sequence[str]
     states: Sequence[GoldState]
     """One for each user turn."""
+    calls: Sequence[Sequence[tuple[str, str]]]
+    """For each message, the services and intents that the assistant queried to write it."""
 
 
 class SgdSplit:
     """One split under its own schema (variant 0) or under an SGD-X variant (1 to 5)."""
 
     def __init__(self, root: Path, split: str, variant: int = 0) -> None:
+        root = find_folder(root, "sgd", f"{split}/schema.json")
         self.files = sorted((root / split).glob("dialogues_*.json"))
-        original = json.loads((root / split / "schema.json").read_bytes())
-        file = root / "sgd_x" / "data" / f"v{variant}" / split / "schema.json"
-        entries = json.loads(file.read_bytes()) if variant else original
-        self.schema = Schema({entry["service_name"]: service_from_sgd(entry) for entry in entries})
-        # A variant lists the same things in the same order under other names.
+        folder = root / "sgd_x" / "data" / f"v{variant}" if variant else root
+        original = read_records(root / split / "schema.json")
+        entries = read_records(folder / split / "schema.json")
         self._names: dict[tuple[str, str], str] = {}
+        with located(folder / split / "schema.json"):
+            self.schema = Schema({e["service_name"]: service_from_sgd(e) for e in entries})
+            self._pair_names(original, entries)
+
+    def _pair_names(self, original: list[Json], entries: list[Json]) -> None:
+        """A variant lists the same things in the same order under other names."""
         for old, new in zip(original, entries, strict=True):
             self._names[old["service_name"], ""] = new["service_name"]
             for key in ("slots", "intents"):
@@ -45,9 +52,17 @@ class SgdSplit:
 
     def records(self) -> Iterator[Json]:
         for file in self.files:
-            yield from json.loads(file.read_bytes())
+            for number, record in enumerate(read_records(file), 1):
+                with located(place := f"{file}, dialogue {number}"):
+                    placed = record | {"place": place}
+                yield placed
 
     def dialogue(self, record: Json) -> SgdDialogue:
+        """Label one of `records`, under this variant's names."""
+        with located(record["place"]):
+            return self._dialogue(record)
+
+    def _dialogue(self, record: Json) -> SgdDialogue:
         messages: list[Message] = []
         states: list[GoldState] = []
         belief, proposed = Belief(), list[Act]()
@@ -61,7 +76,12 @@ class SgdSplit:
             proposed = acts
             messages.append(Message(role=role, content=turn["utterance"], acts=acts))
         services = [self._names[name, ""] for name in record["services"]]
-        return SgdDialogue(record["dialogue_id"], self.schema, messages, services, states)
+        calls = [self._calls(turn) for turn in record["turns"]]
+        return SgdDialogue(record["dialogue_id"], self.schema, messages, services, states, calls)
+
+    def _calls(self, turn: Json) -> list[tuple[str, str]]:
+        called = [(f["service"], f["service_call"]) for f in turn["frames"] if "service_call" in f]
+        return [(self._names[name, ""], self._names[name, call["method"]]) for name, call in called]
 
     def _acts(self, role: Role, frame: Json) -> Iterator[Act]:
         original = frame["service"]

@@ -18,8 +18,24 @@ def _questions(runtime: Runtime, card: ModelCard, folder: Path) -> Model:
     return QuestionReader(runtime, Thresholds.model_validate(card.options))
 
 
+def _kgdst(runtime: Runtime, card: ModelCard, folder: Path) -> Model:
+    from kgdst_agent.models.t5.grounded import GroundedReader
+    from kgdst_agent.prompts.grounded import GroundedOptions
+
+    return GroundedReader(runtime, GroundedOptions.model_validate(card.options), folder)
+
+
+def _ifst(runtime: Runtime, card: ModelCard, folder: Path) -> Model:
+    from kgdst_agent.models.t5.symbolic import SymbolicReader
+    from kgdst_agent.prompts.symbolic import SymbolicOptions
+
+    return SymbolicReader(runtime, SymbolicOptions.model_validate(card.options))
+
+
 FORMATS: dict[str, Callable[[Runtime, ModelCard, Path], Model]] = {
     "questions": _questions,
+    "kgdst": _kgdst,
+    "ifst": _ifst,
 }
 
 _loaded: WeakValueDictionary[object, Model] = WeakValueDictionary()

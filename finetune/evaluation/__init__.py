@@ -1,0 +1,1 @@
+"""Score a tracker on labelled dialogues. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""The papers' examples and metrics, for training and `kgdst eval`. Nothing here needs torch."""

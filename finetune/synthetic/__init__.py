@@ -1,0 +1,1 @@
+"""Labelled conversations that are made up from a schema alone."""
