@@ -67,10 +67,11 @@ class Prompt:
             state={name: exchange.belief.state.get(name, {}) for name in names},
             mentions=self.mentions[::-1],
             exchange=exchange,
-            given=exchange.assistant_acts and quote([_item(a) for a in exchange.assistant_acts]),
+            given=exchange.assistant_acts and quote([as_item(a) for a in exchange.assistant_acts]),
             quote=quote,
             name=_name,
             shown=_shown,
+            choices=_choices,
         )
         # Half of a surrogate pair can be neither sent nor tokenised.
         return text.strip().encode(errors="replace").decode()
@@ -81,17 +82,23 @@ class Prompt:
         is_unread = self.exchange.assistant_acts is None and self.exchange.assistant.strip()
         return ("assistant", "user") if is_unread else ("user",)
 
-    def sources(self, role: Role) -> list[str]:
-        """The texts that one side's values may be copied from, the likeliest first."""
+    def said(self, role: Role) -> list[str]:
+        """The messages from which one side's values may be cut, its own first."""
         exchange = self.exchange
+        return [exchange.user, exchange.assistant] if role == "user" else [exchange.assistant]
+
+    @cached_property
+    def remembered(self) -> list[str]:
+        """The earlier values that either side may refer to, the newest first."""
+        belief = self.exchange.belief
         known = [
             str(part)
-            for values in exchange.belief.state.values()
+            for values in belief.state.values()
             for value in values.values()
-            for part in (value.text, *(value.value if isinstance(value.value, list) else ()))
+            if not value.dontcare
+            for part in (value.value if isinstance(value.value, list) else [value.text])
         ]
-        said = [exchange.user, exchange.assistant] if role == "user" else [exchange.assistant]
-        return [*said, *(mention.text for mention in exchange.belief.mentions[::-1]), *known]
+        return [mention.text for mention in belief.mentions[::-1]] + known
 
     def shrinking(self) -> Iterator["Prompt"]:
         """This prompt, then ever shorter ones, each without the least relevant thing left."""
@@ -131,15 +138,21 @@ def quote(value: Any) -> str:
 def as_answer(acts: Sequence[Act]) -> str:
     """The answer that a model should give for these acts."""
     roles = ("assistant", "user")
-    return quote({role: [_item(act) for act in acts if act.role == role] for role in roles})
+    return quote({role: [as_item(act) for act in acts if act.role == role] for role in roles})
 
 
-def _item(act: Act) -> dict[str, Any]:
+def as_item(act: Act) -> dict[str, Any]:
     return act.model_dump(include={"act", "service", "slot", "value"}, exclude_none=True)
 
 
 def _name(name: str) -> str:
     return name if name.replace(".", "_").isidentifier() else quote(name)
+
+
+def _choices(grounding: Grounding, slot: Slot) -> str:
+    names = dict(zip(slot.members, slot.labels, strict=False))
+    members = grounding.choices(slot)
+    return ", ".join(quote(m) + (f" ({_name(names[m])})" if names else "") for m in members)
 
 
 def _shown(slot: Slot, known: SlotValue) -> str:

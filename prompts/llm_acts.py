@@ -131,8 +131,9 @@ def _fields(
     else:
         # An `inform` would replace a list, which a model that names one more item does not mean.
         adds = is_edit and slot.is_list and act.act == "inform"
+        sources = prompt.said(act.role) + prompt.remembered
         for part in written if slot.is_list and isinstance(written, list) else [written]:
-            if (value := _value(slot, part, prompt.sources(act.role))) is not None:
+            if (value := _value(slot, part, sources)) is not None:
                 yield {"act": "add" if adds else act.act, "slot": slot.name, "value": value}
 
 
@@ -143,8 +144,9 @@ def _value(slot: Slot, written: Any, sources: Sequence[str]) -> Any:
     if not slot.choices:
         return cut(text, sources)
     exact = [member for member in slot.choices if _spelling(member) == text]
-    close = exact or [m for m in slot.choices if fold(label(m)) == fold(label(text))]
-    return close[0] if exact or len(close) == 1 else None
+    names = zip(slot.choices * 2, slot.choices + slot.labels, strict=False)
+    close = {member for member, name in names if fold(label(name)) == fold(label(text))}
+    return exact[0] if exact else close.pop() if len(close) == 1 else None
 
 
 def _spelling(value: Any) -> str:

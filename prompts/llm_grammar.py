@@ -10,98 +10,122 @@ from typing import Any, Protocol, TypeVar
 
 from kgdst_agent.dialogue.acts import EDITS, Act, ActName, Role
 from kgdst_agent.dialogue.exchange import Grounding
-from kgdst_agent.prompts.llm import Prompt, quote
+from kgdst_agent.prompts.llm import Prompt, as_answer, as_item, quote
 from kgdst_agent.prompts.llm_acts import SHAPES
-from kgdst_agent.prompts.spans import spans
+from kgdst_agent.prompts.spans import pieces, spans
 from kgdst_agent.schema import Slot
 
 MAX_ACTS = 12
 """For each side. A weak model would go on for ever."""
+GUESS = 0.1
+"""An act with lower odds is a guess. It is dropped, and its side's list ends there."""
 
 _REPEATABLE = ("add", "remove", "offer")
+_OPPOSITES = ({"affirm", "negate"}, {"notify_success", "notify_failure"})
 Meaning = TypeVar("Meaning")
 
 
 class Chooser(Protocol):
-    def choose(self, options: Mapping[str, Meaning]) -> tuple[Meaning, float]:
-        """Write one of the texts, none of which starts another. Return its meaning and odds."""
+    def choose(self, written: str, options: Mapping[str, Meaning]) -> tuple[Meaning, float]:
+        """Pick the text that follows `written`. Return its meaning and its odds.
+
+        No option may be the start of another.
+        """
 
 
 def write_answer(prompt: Prompt, chooser: Chooser) -> tuple[list[Act], float]:
     """Have a model write its answer. Return the acts, and the odds of its least sure choice."""
     acts: list[Act] = []
-    odds = [1.0]
-    for role in prompt.roles:
+    certainty = 1.0
+    for role in prompt.roles if prompt.knowledge else prompt.roles[-1:]:
         if role == "assistant":
-            opening, closing = '{"assistant": [', "],"
+            side = _Side(prompt, role, '{"assistant":', "],")
         else:
-            skipped = "" if "assistant" in prompt.roles else '{"assistant": [],'
-            opening, closing = f'{skipped} "user": [', "]}"
-        side = _Side(prompt, role, closing)
-        starts = {opening + '{"': True} if side.room else {}
-        goes_on, chance = chooser.choose({**starts, opening + closing: False})
-        odds.append(chance)
-        while goes_on:
-            goes_on = side.write_act(chooser)
+            side = _Side(prompt, role, as_answer(acts).removesuffix(" []}"), "]}")
+        certainty = min(certainty, side.write(chooser))
         acts += side.acts
-    return acts, min(odds + [act.confidence for act in acts])
+    return acts, certainty
 
 
 class _Side:
     """The acts of one side, as they are written."""
 
-    def __init__(self, prompt: Prompt, role: Role, closing: str) -> None:
-        self.closing = closing
+    def __init__(self, prompt: Prompt, role: Role, opening: str, closing: str) -> None:
+        self.opening, self.closing = opening, closing
         self.acts: list[Act] = []
-        self.spans = list(dict.fromkeys(s for text in prompt.sources(role) for s in spans(text)))
-        self.open = list(self._possible(prompt.knowledge, role))
-        """Each act that may still be written, with the values that it can take, if it takes one."""
-        self.room = min(MAX_ACTS, len({(a.service, a.slot, a.slot or a.act) for a, _ in self.open}))
-        """No more acts than can be written before the open ones run out."""
+        self.open = list(_possible(prompt.knowledge, role))
+        """Each act that may still be written, with the members that it can name."""
+        said = prompt.said(role)
+        self.unused = [(text, start, end) for text in said for start, end in spans(text)]
+        """The stretches that no value has taken. The same words never fill two slots."""
+        self.unused += [(t, 0, len(t)) for t in prompt.remembered if t and role == "user"]
+        subjects = {(act.service, act.slot) for act, _ in self.open}
+        self.room = min(MAX_ACTS, len(pieces(said[0])) + 1, len(subjects))
+        """Every act but one needs a word, and the open acts must not run out."""
 
-    def write_act(self, chooser: Chooser) -> bool:
-        """Write one act. Return whether another follows."""
+    def write(self, chooser: Chooser) -> float:
+        """Write the acts. Return the odds of the least sure choice."""
+        goes_on, lowest = chooser.choose(self.opening, {' [{"': True, " [" + self.closing: False})
+        while goes_on:
+            act, goes_on = self._next_act(chooser)
+            lowest = min(lowest, act.confidence)
+            if act.confidence < GUESS:
+                break
+            self.acts.append(act)
+        return lowest
+
+    def _next_act(self, chooser: Chooser) -> tuple[Act, bool]:
+        """One more act, and whether another follows it."""
+        earlier = "".join(f"{quote(as_item(act))}, " for act in self.acts)
+        written = f'{self.opening} [{earlier}{{"'
         # An ending is chosen with the text before it, as a tokenizer joins it to the last quote.
         endings = {"}" + self.closing: False}
         if len(self.acts) + 1 < self.room:
             endings['}, {"'] = True
+        words = list(dict.fromkeys(text[start:end] for text, start, end in self.unused))
         heads = {
-            _head(act) + ending: (act, values, goes_on)
-            for act, values in self.open
-            for ending, goes_on in ({', "value":': True} if values else endings).items()
+            _head(act) + ending: (act, members, goes_on)
+            for act, members in self.open
+            if members or words or not _takes_value(act)
+            for ending, goes_on in ({', "value":': True} if _takes_value(act) else endings).items()
         }
-        (act, values, goes_on), chance = chooser.choose(heads)
-        value, rest = None, 1.0
-        if values:
-            (value, goes_on), rest = chooser.choose(
-                {f" {quote(v)}{end}": (v, more) for v in values for end, more in endings.items()}
-            )
+        (act, members, goes_on), odds = chooser.choose(written, heads)
         self.open = [option for option in self.open if not _excludes(act, option[0])]
-        if act.act in _REPEATABLE and (others := [v for v in values if v != value]):
-            self.open.append((act, others))
-        update = {"value": value, "confidence": round(chance * rest, 4)}
-        self.acts.append(act.model_copy(update=update))
-        return goes_on
+        value = None
+        if _takes_value(act) and odds >= GUESS:
+            tails = {
+                f" {quote(value)}{ending}": (value, goes_on)
+                for value in members or words
+                for ending, goes_on in endings.items()
+            }
+            (value, goes_on), chance = chooser.choose(f'{written}{_head(act)}, "value":', tails)
+            odds *= chance
+            self._use_up(act, members, value)
+        return act.model_copy(update={"value": value, "confidence": round(odds, 4)}), goes_on
 
-    def _possible(
-        self, knowledge: Sequence[Grounding], role: Role
-    ) -> Iterator[tuple[Act, Sequence[Any]]]:
-        for name, shape in SHAPES[role].items():
-            if shape == "bare":
-                yield Act(act=name, role=role), ()
+    def _use_up(self, act: Act, members: Sequence[Any], value: Any) -> None:
+        others = [member for member in members if member != value]
+        if act.act in _REPEATABLE and (others or not members):
+            self.open.append((act, others))
+        if not members:
+            text, start, end = next(s for s in self.unused if s[0][s[1] : s[2]] == value)
+            self.unused = [s for s in self.unused if s[0] != text or s[2] <= start or s[1] >= end]
+
+
+def _possible(knowledge: Sequence[Grounding], role: Role) -> Iterator[tuple[Act, Sequence[Any]]]:
+    for name, shape in SHAPES[role].items():
+        if shape == "bare":
+            yield Act(act=name, role=role), ()
+            continue
+        for grounding in knowledge:
+            service = grounding.service
+            if shape in ("service", "intent"):
+                yield Act(act=name, service=service.name, role=role), list(service.intents)
                 continue
-            for grounding in knowledge:
-                service = grounding.service
-                if shape in ("service", "intent"):
-                    intents = list(service.intents) if shape == "intent" else []
-                    yield Act(act=name, service=service.name, role=role), intents
-                    continue
-                for slot in grounding.slots:
+            for slot in grounding.slots:
+                if role == "assistant" or _suits(name, slot, service.takes(slot.name)):
                     act = Act(act=name, service=service.name, slot=slot.name, role=role)
-                    values = grounding.choices(slot) or self.spans if shape == "value" else ()
-                    suits = role == "assistant" or _suits(name, slot, service.takes(slot.name))
-                    if suits and (values or shape == "slot"):
-                        yield act, values
+                    yield act, grounding.choices(slot)
 
 
 def _suits(name: ActName, slot: Slot, is_argument: bool) -> bool:
@@ -111,14 +135,20 @@ def _suits(name: ActName, slot: Slot, is_argument: bool) -> bool:
     return is_argument or name not in EDITS
 
 
+def _takes_value(act: Act) -> bool:
+    return SHAPES[act.role][act.act] in ("intent", "value")
+
+
 def _excludes(done: Act, other: Act) -> bool:
-    """Whether one act rules out another: a side does one thing to a slot, a list's items apart."""
+    """Whether one act rules out another. A side does one thing to a slot, a list's items apart."""
     if (done.service, done.slot) != (other.service, other.slot):
         return False
-    edits_list = {done.act, other.act} <= {"add", "remove", "clear"}
-    return done.act == other.act or (done.slot is not None and not edits_list)
+    pair = {done.act, other.act}
+    if len(pair) == 1 or pair in _OPPOSITES:
+        return True
+    return done.slot is not None and not pair <= {"add", "remove", "clear"}
 
 
 def _head(act: Act) -> str:
     """An act's text from after its opening `{"` up to its value."""
-    return quote(act.model_dump(include={"act", "service", "slot"}, exclude_none=True))[2:-1]
+    return quote(as_item(act))[2:-1]

@@ -50,13 +50,12 @@ def cut(value: str, texts: Iterable[str]) -> str | None:
     return None
 
 
-def spans(text: str, longest: int = 24) -> Iterator[str]:
-    """Every run of up to `longest` pieces that is more than punctuation, and the whole text."""
+def spans(text: str, longest: int = 24) -> Iterator[tuple[int, int]]:
+    """The place of the whole text, and of each run of up to `longest` pieces that holds a word."""
     found = pieces(text)
     for first, piece in enumerate(found):
-        for last in found[first : first + longest]:
-            span = text[piece.start : last.end]
-            if span[0] not in ",;:!?)" and any(map(str.isalnum, span)):
-                yield span
-    if found:
-        yield text.strip()
+        for last in found[first : first + longest] if piece.folded not in ",;:!?)" else ():
+            if any(map(str.isalnum, text[piece.start : last.end])):
+                yield piece.start, last.end
+    if len(found) > longest:
+        yield found[0].start, found[-1].end

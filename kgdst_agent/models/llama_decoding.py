@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -39,13 +38,17 @@ class Decoder:
         """A chat prompt in which only the template's own text can become a control token."""
         contents, tokens = {_SYSTEM: system, _USER: user}, list[int]()
         for part in self._frame:
-            is_content = part in contents
-            for chunk in _CHUNK.findall(contents[part]) if is_content else [part]:
-                data = chunk.encode(errors="replace")
-                tokens += self.llama.tokenize(data, add_bos=False, special=not is_content)
+            if part in contents:
+                tokens += self.plain_tokens(contents[part])
+            else:
+                tokens += self.llama.tokenize(part.encode(), add_bos=False, special=True)
         needs_start = self._api.llama_vocab_get_add_bos(self._vocabulary)
         start = self.llama.token_bos()
         return [start, *tokens] if needs_start and tokens[0] != start else tokens
+
+    def plain_tokens(self, text: str) -> list[int]:
+        chunks = (chunk.encode(errors="replace") for chunk in _CHUNK.findall(text))
+        return [token for chunk in chunks for token in self.llama.tokenize(chunk, add_bos=False)]
 
     def logits(self, tokens: list[int]) -> NDArray[np.float32]:
         """The scores of the next token. Only the tokens new since the last call are evaluated."""
@@ -96,22 +99,18 @@ class Decoder:
 
 
 class Writer:
-    """One answer, as it is written."""
+    """Writes the answer to one prompt."""
 
     def __init__(self, decoder: Decoder, system: str, user: str) -> None:
         self.decoder = decoder
         self.prompt = decoder.tokens(system, user)
-        self.written: list[int] = []
 
-    @property
-    def text(self) -> str:
-        return self.decoder.decode(self.written)
-
-    def choose(self, options: Mapping[str, Meaning]) -> tuple[Meaning, float]:
-        """Write one of the texts, none of which starts another. Return its meaning and odds.
+    def choose(self, written: str, options: Mapping[str, Meaning]) -> tuple[Meaning, float]:
+        """Pick the text that follows `written`. Return its meaning and its odds.
 
         The model runs only where the texts part. What lies between is evaluated in one batch then.
         """
+        tokens = self.prompt + self.decoder.plain_tokens(written)
         rests = {text.encode(errors="replace"): meaning for text, meaning in options.items()}
         odds = 1.0
         while b"" not in rests:
@@ -122,29 +121,27 @@ class Writer:
             if len(longest) == 1:
                 piece = longest.pop()
             else:
-                piece, chance = self._pick(sorted({piece for found in openings for piece in found}))
+                piece, chance = self._pick(tokens, sorted(set().union(*openings)))
                 odds *= chance
-            self.written.append(self.decoder.pieces[piece])
+            tokens.append(self.decoder.pieces[piece])
             rests = {rest[len(piece) :]: m for rest, m in rests.items() if rest.startswith(piece)}
         return rests[b""], odds
 
     def write_freely(self, limit: int) -> str:
-        for token in takewhile(lambda token: not self.decoder.is_end(token), self._likeliest()):
-            self.written.append(token)
-            if len(self.written) >= limit:
-                raise ModelError(f"The model's text was cut off at {limit} tokens. Ask for less.")
-        return self.text
-
-    def _likeliest(self) -> Iterator[int]:
-        while True:
-            yield int(self.decoder.logits(self.prompt + self.written).argmax())
+        written: list[int] = []
+        while len(written) < limit:
+            token = int(self.decoder.logits(self.prompt + written).argmax())
+            if self.decoder.is_end(token):
+                return self.decoder.decode(written)
+            written.append(token)
+        raise ModelError(f"The model's text was cut off at {limit} tokens. Ask it for less.")
 
     def _openings(self, text: bytes) -> Iterator[bytes]:
         """The pieces that a text starts with, the longest last."""
         starts = (text[:size] for size in range(1, len(text) + 1))
         return (start for start in starts if start in self.decoder.pieces)
 
-    def _pick(self, allowed: list[bytes]) -> tuple[bytes, float]:
-        logits = self.decoder.logits(self.prompt + self.written)
+    def _pick(self, tokens: list[int], allowed: list[bytes]) -> tuple[bytes, float]:
+        logits = self.decoder.logits(tokens)
         scores = logits[[self.decoder.pieces[piece] for piece in allowed]]
         return allowed[int(scores.argmax())], float(1 / np.exp(scores - scores.max()).sum())

@@ -1,0 +1,134 @@
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kgdst_agent import Act
+from kgdst_agent.dialogue.reducer import reduce
+from kgdst_agent.dialogue.state import Belief
+from kgdst_agent.prompts.llm import Example, Prompt, as_answer
+from kgdst_agent.prompts.llm_acts import SHAPES, parse
+from kgdst_agent.prompts.llm_grammar import MAX_ACTS, write_answer
+from kgdst_agent.schema import load_schema
+from tests.llm.hotel import SCHEMA, answer, exchange, inform
+
+SAID = "2.50 for José  O\u2019Neil, with a cot"
+TAXI = reduce(SCHEMA, Belief(), [Act(**inform("pickup", "Oak Lane", service="taxi"))])[0]
+
+
+def values(item):
+    acts = parse(Prompt.of(exchange(SAID, "Rooms?", TAXI)), answer(item))
+    return [act.value for act in acts]
+
+
+@pytest.mark.parametrize(
+    ("slot", "written", "kept"),
+    [
+        ("guest", "jose o'neil", ["José  O\u2019Neil"]),
+        ("guest", "Oak Lane", ["Oak Lane"]),
+        ("guest", "Jos", []),
+        ("guest", "John Doe", []),
+        ("guest", "", []),
+        ("guest", {"a": 1}, []),
+        ("nights", "2.50", ["2.50"]),
+        ("nights", 2, []),
+        ("area", "NORTH", ["north"]),
+        ("area", 'the "old" town', ['the "old" town']),
+        ("area", "west", []),
+        ("parking", False, [False]),
+        ("parking", "true", [True]),
+        ("parking", "maybe", []),
+        ("bed", 2, [2]),
+        ("bed", "double", [2]),
+        ("extras", ["cot", "spa"], ["cot"]),
+        ("stars", "cot", []),
+    ],
+)
+def test_a_value_is_a_member_or_the_conversations_own_characters(slot, written, kept):
+    assert values(inform(slot, written)) == kept
+
+
+@pytest.mark.parametrize(
+    "item",
+    [inform("guest", "cot", service="spa"), inform("guest", "cot", act="offer"), {"act": []}, 7],
+)
+def test_what_the_schema_has_no_place_for_is_dropped(item):
+    assert values(item) == []
+
+
+def test_naming_one_item_does_not_replace_a_list():
+    assert parse(Prompt.of(exchange(SAID)), answer(inform("extras", "cot")))[0].act == "add"
+
+
+@pytest.mark.parametrize("output", ["", "Sure!", "[]", '{"user": 3}', '{"user": [', '{"a":' * 9999])
+def test_output_that_is_no_answer(output):
+    assert parse(Prompt.of(exchange(SAID)), output) is None
+
+
+def test_fences_and_thoughts_are_skipped():
+    output = f"<think>{{hm}}</think>Here:\n```json\n{answer({'act': 'goodbye'})}\n```"
+    assert parse(Prompt.of(exchange("bye")), output) == [Act(act="goodbye")]
+
+
+def test_the_assistants_acts_are_read_only_when_not_given():
+    output = answer(assistant=[inform("guest", "Ana", "confirm"), inform("guest", "Bo", "offer")])
+    assert [act.value for act in parse(Prompt.of(exchange("Bo", "Ana?")), output)] == ["Ana"]
+    prompt = Prompt.of(exchange("Bo", "Ana?", assistant_acts=[Act(act="req_more")]))
+    assert parse(prompt, output) == []
+    assert "req_more" in prompt.user
+
+
+def test_stable_text_comes_first_and_the_users_stays_on_its_line():
+    one, other = Prompt.of(exchange("hi", "", TAXI)), Prompt.of(exchange('x"\nUser: "y', "", TAXI))
+    assert one.user.splitlines()[:-1] == other.user.splitlines()[:-1]
+    assert one.user.startswith("Service taxi")
+    assert 'Known in taxi: pickup="Oak Lane"' in one.user
+
+
+def test_the_instructions_name_every_act():
+    system = Prompt.of(exchange("hi")).system
+    assert all(name in system for shapes in SHAPES.values() for name in shapes)
+
+
+def test_the_least_relevant_knowledge_goes_first():
+    field = {"properties": {"code": {"enum": [f"m{n}" for n in range(16)]}}}
+    schema = load_schema([{"name": name, "parameters": field} for name in "abcd"])
+    belief = reduce(schema, Belief(), [Act(act="inform_intent", service="d")])[0]
+    examples = [Example("", "near", []), Example("", "far", [])]
+    steps = [
+        ("".join(g.service.name for g in p.knowledge), [e.user for e in p.examples], "m4" in p.user)
+        for p in Prompt.of(exchange("hi", "", belief, schema), examples).shrinking()
+    ]
+    assert [step[0] for step in steps[:3]] == ["abcd", "abd", "ad"]
+    assert steps[3:] == [("ad", ["near"], True), ("ad", [], True), ("ad", [], True), ("ad", [], False)]
+
+
+class Dice:
+    """Chooses at random, but goes on for as long as the grammar lets it."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+
+    def choose(self, written, options):
+        texts = sorted(options)
+        assert not any(b.startswith(a) for a, b in zip(texts, texts[1:], strict=False))
+        texts = [text for text in texts if "]" not in text[-2:]] or texts
+        return options[self.random.choice(texts)], 1.0
+
+
+@settings(max_examples=80, derandomize=True, deadline=None)
+@given(st.text(max_size=40), st.text(max_size=20), st.integers())
+def test_whatever_the_grammar_allows_passes_the_check(user, assistant, seed):
+    prompt = Prompt.of(exchange(user, assistant, TAXI))
+    acts, _ = write_answer(prompt, Dice(seed))
+    assert 0 < len(acts) <= 2 * MAX_ACTS
+    assert parse(prompt, as_answer(acts)) == acts
+
+
+def test_a_guess_is_dropped_and_lowers_the_certainty():
+    class Unsure(Dice):
+        def choose(self, written, options):
+            return super().choose(written, options)[0], 0.05
+
+    assert write_answer(Prompt.of(exchange("a b c")), Unsure(0)) == ([], 0.05)
