@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from random import Random
 
 import torch
 from torch import Tensor
@@ -12,6 +11,9 @@ from transformers import T5ForConditionalGeneration
 
 from kgdst_agent.finetune.sheets import Example
 from kgdst_agent.prompts.tokens import PAD
+
+SHEETS_PER_BATCH = 4
+"""On average: a batch holds more short sheets than long ones."""
 
 
 def decisions(model: T5ForConditionalGeneration, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
@@ -43,13 +45,14 @@ def decisions(model: T5ForConditionalGeneration, batch: Sequence[Example]) -> tu
 
 
 def answer_loss(model: T5ForConditionalGeneration, batch: Sequence[Example]) -> Tensor:
-    return cross_entropy(*decisions(model, batch), reduction="sum") / len(batch)
+    """Every decision weighs the same, however many sheets its batch has room for."""
+    return cross_entropy(*decisions(model, batch), reduction="sum") / SHEETS_PER_BATCH
 
 
 def measure(model: T5ForConditionalGeneration, examples: Sequence[Example]) -> dict[str, float]:
     """The loss per sheet, and the percentage of sheets with every answer right."""
     total: Counter[str] = Counter()
-    for batch in by_length(examples, 6):
+    for batch in by_length(examples, len(examples) // SHEETS_PER_BATCH or 1):
         logits, targets = decisions(model, batch)
         right = (logits.argmax(-1) == targets).split([len(example.targets) for example in batch])
         loss = cross_entropy(logits, targets, reduction="sum").item()
@@ -57,12 +60,15 @@ def measure(model: T5ForConditionalGeneration, examples: Sequence[Example]) -> d
     return {name: total[name] / len(examples) for name in total}
 
 
-def by_length(
-    examples: Sequence[Example], size: int, random: Random | None = None
-) -> list[list[Example]]:
-    """Group examples of like length, which need little padding."""
-    ordered = sorted(examples, key=lambda example: len(example.prompt) + len(example.decoder))
-    batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
-    if random:
-        random.shuffle(batches)
-    return batches
+def by_length(examples: Sequence[Example], count: int) -> list[list[Example]]:
+    """Make up to `count` batches of equal work, whose examples are alike and need little padding."""
+
+    def size(example: Example) -> int:
+        return len(example.prompt) + len(example.decoder)
+
+    batches: list[list[Example]] = [[] for _ in range(count)]
+    total, done = sum(map(size, examples)), 0
+    for example in sorted(examples, key=size):
+        batches[(2 * done + size(example)) * count // (2 * total)].append(example)
+        done += size(example)
+    return [batch for batch in batches if batch]

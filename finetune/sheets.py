@@ -6,12 +6,25 @@ from random import Random
 
 from kgdst_agent.dialogue.acts import PLEASANTRIES, Act
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
+from kgdst_agent.knowledge.retriever import RESULTS
 from kgdst_agent.prompts.answers import Answer
 from kgdst_agent.prompts.questions import QuestionFormat
 from kgdst_agent.prompts.tokens import END
 from kgdst_agent.schema import Service
 
-MAX_SLOTS, MAX_RESULTS, MAX_MEMBERS = 9, 2, 10
+MAX_MEMBERS = 10
+
+
+@dataclass(frozen=True)
+class Breadth:
+    """The least and the most slots of each kind that a sheet is padded to with distractors."""
+
+    arguments: tuple[int, int]
+    results: tuple[int, int]
+
+
+SHORT, FULL = Breadth((2, 5), (0, 1)), Breadth((4, 9), (2, 2))
+"""Short sheets teach the same for less. Full ones teach how seldom a slot is touched."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +59,18 @@ def acts_on_sheet(service: str, acts: Sequence[Act]) -> list[Act]:
 
 
 def make_example(
-    form: QuestionFormat, exchange: Exchange, service: Service, acts: Sequence[Act], random: Random
+    form: QuestionFormat,
+    exchange: Exchange,
+    service: Service,
+    acts: Sequence[Act],
+    random: Random,
+    breadth: Breadth = FULL,
 ) -> Example:
     """Render one service's sheet, varied as retrieval and users' schemas vary, with its answers."""
     acts = acts_on_sheet(service.name, acts)
     if random.random() < 0.15:
         exchange = replace(exchange, user=exchange.user.lower())
-    sheet = form.render(exchange, _grounding(service, acts, random))
+    sheet = form.render(exchange, _grounding(service, acts, random, breadth))
     example = Example(sheet.ids, [], [], [])
     separator = form.vocabulary.separator
     for number, question in enumerate(sheet.questions):
@@ -72,13 +90,17 @@ def make_example(
     return example
 
 
-def _grounding(service: Service, acts: Sequence[Act], random: Random) -> Grounding:
+def _grounding(
+    service: Service, acts: Sequence[Act], random: Random, breadth: Breadth
+) -> Grounding:
     """Stand in for retrieval: the slots and members that the turn uses, among distractors."""
     used = {act.slot for act in acts}
     ranked = sorted(service.slots.values(), key=lambda s: (s.name not in used, random.random()))
     arguments = [slot for slot in ranked if service.takes(slot.name)]
-    keep = max(random.randint(4, MAX_SLOTS), sum(slot.name in used for slot in arguments) + 1)
-    slots = arguments[:keep] + [s for s in ranked if not service.takes(s.name)][:MAX_RESULTS]
+    results = [slot for slot in ranked if not service.takes(slot.name)][:RESULTS]
+    keep = max(random.randint(*breadth.arguments), sum(s.name in used for s in arguments) + 1)
+    shown = max(random.randint(*breadth.results), sum(s.name in used for s in results))
+    slots = arguments[:keep] + results[:shown]
     if random.random() < 0.3:
         random.shuffle(slots)
     else:

@@ -11,15 +11,15 @@ from transformers import T5ForConditionalGeneration
 
 from kgdst_agent.dialogue.acts import EDITS, Act
 from kgdst_agent.dialogue.exchange import Exchange
-from kgdst_agent.finetune.answering import answer_loss, by_length, measure
+from kgdst_agent.finetune.answering import SHEETS_PER_BATCH, answer_loss, by_length, measure
 from kgdst_agent.finetune.datasets import corpus
 from kgdst_agent.finetune.datasets.functions import read_requests
 from kgdst_agent.finetune.datasets.labelled import LabelledDialogue, is_held_out
 from kgdst_agent.finetune.datasets.sgd import SgdSplit
-from kgdst_agent.finetune.sheets import Example, make_example, services_read
+from kgdst_agent.finetune.sheets import FULL, SHORT, Breadth, Example, make_example, services_read
 from kgdst_agent.prompts.questions import QuestionFormat
 
-MICRO_BATCH, MICRO_BATCHES, STEPS_PER_BLOCK = 4, 2, 25
+BATCHES_PER_STEP, STEPS_PER_BLOCK = 2, 25
 MAX_TOKENS = 340
 DEV_SHEETS = 90
 _TELLING = EDITS | {"inform_intent", "offer", "confirm", "affirm", "select", "cancel", "undefined"}
@@ -46,13 +46,16 @@ class Source:
 class SheetObjective:
     """Draws on each source in proportion, and goes through all of one before repeating any."""
 
-    def __init__(self, form: QuestionFormat, sources: Mapping[str, Source], seed: int) -> None:
-        self.form, self.sources, self.seed = form, sources, seed
+    def __init__(
+        self, form: QuestionFormat, sources: Mapping[str, Source], seed: int, short_until: int = 0
+    ) -> None:
+        self.form, self.sources, self.seed, self.short_until = form, sources, seed, short_until
         self._block = lru_cache(maxsize=1)(self._make_block)
 
     def batches(self, step: int) -> list[list[Example]]:
         block, place = divmod(step - 1, STEPS_PER_BLOCK)
-        return self._block(block)[place::STEPS_PER_BLOCK]
+        batches = self._block(block)
+        return batches[place % len(batches) :: STEPS_PER_BLOCK]
 
     def loss(self, model: T5ForConditionalGeneration, batch: list[Example]) -> Tensor:
         return answer_loss(model, batch)
@@ -61,7 +64,7 @@ class SheetObjective:
         found, score = {}, 0.0
         for name, source in self.sources.items():
             if source.dev:
-                examples = self._examples(source.dev[:DEV_SHEETS], Random(0))
+                examples = self._examples(source.dev[:DEV_SHEETS], Random(0), FULL)
                 found |= {f"{name} {k}": v for k, v in measure(model, examples).items()}
                 score -= source.share * found[f"{name} loss"]
         return found | {"score": score}
@@ -69,14 +72,26 @@ class SheetObjective:
     def _make_block(self, block: int) -> list[list[Example]]:
         random, cases = Random(f"{self.seed} {block}"), []
         for source in self.sources.values():
-            count = round(source.share * MICRO_BATCH * MICRO_BATCHES * STEPS_PER_BLOCK)
+            count = round(source.share * SHEETS_PER_BATCH * BATCHES_PER_STEP * STEPS_PER_BLOCK)
             places = range(block * count, (block + 1) * count)
             cases += [source.train[place % len(source.train)] for place in places]
-        return by_length(self._examples(cases, random), MICRO_BATCH, random)
+        breadth = SHORT if block * STEPS_PER_BLOCK < self.short_until else FULL
+        batches = by_length(
+            self._examples(cases, random, breadth), BATCHES_PER_STEP * STEPS_PER_BLOCK
+        )
+        random.shuffle(batches)
+        return batches
 
-    def _examples(self, cases: Sequence[Case], random: Random) -> list[Example]:
+    def _examples(self, cases: Sequence[Case], random: Random, breadth: Breadth) -> list[Example]:
         examples = (
-            make_example(self.form, c.exchange, c.exchange.schema.services[c.service], c.acts, random)
+            make_example(
+                self.form,
+                c.exchange,
+                c.exchange.schema.services[c.service],
+                c.acts,
+                random,
+                breadth,
+            )
             for c in cases
         )
         return [example for example in examples if len(example.prompt) <= MAX_TOKENS]

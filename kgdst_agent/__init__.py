@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kgdst_agent.agent import Agent, Reply
+    from kgdst_agent.agent import Agent, Call, Reply
     from kgdst_agent.dialogue.acts import Act
     from kgdst_agent.dialogue.messages import Dialogue
     from kgdst_agent.dialogue.state import SlotValue, Task
@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from kgdst_agent.errors import InputError, KgdstError, ModelError, SchemaError, StorageError
     from kgdst_agent.models.hosted import HostedModel
     from kgdst_agent.models.llama import LlamaModel
-    from kgdst_agent.schema import read_only
+    from kgdst_agent.schema import DependsOn, read_only
     from kgdst_agent.tracker import Tracker
 
 # Each name is imported when it is first used, so that importing the package loads nothing heavy.
 _HOMES = {
-    "agent": ("Agent", "Reply"),
+    "agent": ("Agent", "Call", "Reply"),
     "dialogue.acts": ("Act",),
     "dialogue.messages": ("Dialogue",),
     "dialogue.state": ("SlotValue", "Task"),
@@ -25,13 +25,15 @@ _HOMES = {
     "errors": ("InputError", "KgdstError", "ModelError", "SchemaError", "StorageError"),
     "models.hosted": ("HostedModel",),
     "models.llama": ("LlamaModel",),
-    "schema": ("read_only",),
+    "schema": ("DependsOn", "read_only"),
     "tracker": ("Tracker",),
 }
 
 __all__ = [
     "Act",
     "Agent",
+    "Call",
+    "DependsOn",
     "Dialogue",
     "HostedModel",
     "InputError",

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from kgdst_agent.documents import Documents
     from kgdst_agent.tools.middleware import TrackerMiddleware
 
+RECENT = 20
+"""How many earlier messages may name the subject of a question for the documents."""
+
 
 class Tracker:
     """Tracks conversations about one schema. It keeps none of them, so threads and tasks can share it.
@@ -165,17 +168,22 @@ class Tracker:
 
     def _run(self, conversations: Sequence[Conversation]) -> Iterator[tuple[int, Turn]]:
         """Advance all the conversations a turn at a time, giving the model their exchanges together."""
+        history = self.model.history
+        if self.documents and history is not None:
+            history = max(history, RECENT)
         while due := {
             number: replace(exchange, knowledge=self._retriever.retrieve(exchange))
             for number, conversation in enumerate(conversations)
-            if (exchange := conversation.next_exchange(self.model.history))
+            if (exchange := conversation.next_exchange(history))
         }:
             for number, reading in zip(due, self.model.read([*due.values()]), strict=True):
                 yield number, conversations[number].advance(self._turn(due[number], reading))
 
     def _turn(self, exchange: Exchange, reading: Reading) -> Turn:
         acts = [*(exchange.assistant_acts or ()), *reading.acts]
-        turn = self._reduced(exchange.belief, [] if reading.unreadable else acts, exchange.now)
+        turn = self._reduced(
+            exchange.belief, [] if reading.unreadable else acts, exchange.now, exchange.user
+        )
         turn.acts, turn.usage, turn.unreadable = acts, reading.usage, reading.unreadable
         turn.out_of_scope = any(act.act == "undefined" and act.role == "user" for act in acts)
         turn.documents = self._passages(exchange, turn) if turn.out_of_scope else []
@@ -186,8 +194,10 @@ class Tracker:
         turn.trace = Trace(retrieved=retrieved, prompt=reading.prompt, output=reading.output)
         return turn
 
-    def _reduced(self, before: Belief, acts: Sequence[Act], now: datetime | None) -> Turn:
-        resolver = Resolver(moment(now), before.mentions)
+    def _reduced(
+        self, before: Belief, acts: Sequence[Act], now: datetime | None, said: str = ""
+    ) -> Turn:
+        resolver = Resolver(moment(now), before.mentions, said)
         after, problems = reduce(self.schema, before, acts, resolver.resolve, resolver.check)
         changes = {"problems": problems, "next_actions": next_actions(self.schema, after)}
         return Turn.model_construct(**dict(after), **changes)
@@ -195,4 +205,6 @@ class Tracker:
     def _passages(self, exchange: Exchange, turn: Turn) -> list[Passage]:
         if self.documents is None:
             return []
-        return self.documents.search(exchange.user, [m.text for m in reversed(turn.mentions)])
+        about = [mention.text for mention in reversed(turn.mentions)]
+        recent = [exchange.assistant, *(message.content for message in exchange.history[::-1])]
+        return self.documents.search(exchange.user, about, recent=recent)

@@ -4,6 +4,7 @@ The encoder reads the prompt once. The decoder answers all the questions side by
 takes as many steps as its longest value has tokens, and each value has a probability of its own.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.dialogue.state import Belief, Mention, SlotValue
 from kgdst_agent.prompts.answers import Choice, Item, Keyword, Question, spell
 from kgdst_agent.prompts.tokens import END, PAD, Tokens, Vocabulary
-from kgdst_agent.prompts.wording import clip, label, template, words
+from kgdst_agent.prompts.wording import clip, label, member_label, template, words
 from kgdst_agent.schema import Service, Slot
 
 EARLIER_WHEN_ACTIVE, EARLIER_WHEN_NEW = 3, 8
@@ -101,12 +102,9 @@ class QuestionFormat:
         user: Tokens,
         remembered: list[Tokens],
     ) -> Question:
-        choices = [
-            Choice(self.vocabulary.tokens(label(member)).ids, member)
-            for member in grounding.choices(slot)
-        ]
-        proposed = choices or [assistant, *remembered]
-        given = choices or [user, assistant, *remembered]
+        choices = self._choices(slot, grounding.choices(slot), f"{user.text} {assistant.text}")
+        proposed: Sequence[Choice | Tokens] = choices or [assistant, *remembered]
+        given: Sequence[Choice | Tokens] = choices or [user, assistant, *remembered]
         keywords = [
             self._keyword("asked", "assistant", "request"),
             self._keyword("offer", "assistant", "offer", proposed, repeats=True),
@@ -129,6 +127,12 @@ class QuestionFormat:
         if not assistant.ids:
             keywords = [keyword for keyword in keywords if keyword.role == "user"]
         return Question(self._cue(clip(words(slot.name), 10)), keywords, slot.name)
+
+    def _choices(self, slot: Slot, members: Sequence[Any], said: str) -> list[Choice]:
+        """Members that the tokenizer cannot tell apart, as in Chinese, count only if they were said."""
+        choices = [Choice(self.vocabulary.tokens(member_label(slot, m)).ids, m) for m in members]
+        uses = Counter(choice.ids for choice in choices)
+        return [c for c in choices if uses[c.ids] == 1 or label(c.value) in said]
 
     def _cue(self, text: str) -> tuple[int, ...]:
         return (PAD, *self.vocabulary.ids(text))
@@ -194,7 +198,7 @@ def _status(belief: Belief, service: Service, intent: str) -> str:
 def _kinds(grounding: Grounding, slot: Slot) -> list[str]:
     kinds = ["list"] if slot.is_list else []
     if slot.kind == "enum":
-        return kinds + [clip(label(member), 8) for member in grounding.choices(slot)]
+        return kinds + [clip(member_label(slot, member), 8) for member in grounding.choices(slot)]
     if slot.catalogue:
         return kinds + [clip(value, 8) for value in grounding.values.get(slot.name, ())[:3]]
     if slot.pattern:
@@ -212,7 +216,11 @@ def _items(slot: Slot, known: SlotValue) -> list[Any]:
 def _shown(slot: Slot, known: SlotValue | None) -> str:
     if known is None:
         return ""
-    return "any" if known.dontcare else ", ".join(map(label, _items(slot, known)))
+    return (
+        "any"
+        if known.dontcare
+        else ", ".join(member_label(slot, item) for item in _items(slot, known))
+    )
 
 
 def _earlier(belief: Belief, service: Service, count: int) -> list[Mention]:

@@ -6,6 +6,8 @@ from typing import Any
 import regex
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from kgdst_agent.schema import Slot
+
 _WORD_BREAK = regex.compile(r"[_.\s]+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})")
 
 
@@ -21,6 +23,13 @@ def label(value: Any) -> str:
     return (
         {"true": "yes", "false": "no"}.get(text.lower()) or text.replace("_", " ").strip() or '""'
     )
+
+
+def member_label(slot: Slot, member: Any) -> str:
+    """As `label`, but a numbered member goes by its name: `high` for `Priority.HIGH = 3`."""
+    if slot.labels and not isinstance(member, str) and member in slot.members:
+        return words(slot.labels[slot.members.index(member)])
+    return label(member)
 
 
 def clip(text: str, count: int) -> str:

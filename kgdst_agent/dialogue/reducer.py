@@ -103,7 +103,13 @@ class _Draft:
 
     def _hear_about(self, service: Service, acts: list[Act]) -> None:
         did = {act.act for act in acts}
-        edits = [act for act in acts if act.act in EDITS and service.takes(act.slot or "")]
+        edits = [
+            act
+            for act in acts
+            if act.act in EDITS
+            and service.takes(act.slot or "")
+            and (act.value is not None or act.act in ("clear", "dontcare"))
+        ]
         starts = [act for act in acts if act.act == "inform_intent"]
         if "cancel" in did:
             self._cancel(service)

@@ -59,7 +59,9 @@ class Cursor(BaseModel):
     """Where reading stopped, so that the next call finds the newer messages."""
 
     count: int = 0
+    id: str | None = None
     digest: str = ""
+    lead_in: str = ""
 
 
 class Turn(Belief):

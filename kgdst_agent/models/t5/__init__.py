@@ -5,8 +5,10 @@ from pathlib import Path
 from threading import Lock
 from weakref import WeakValueDictionary
 
+from pydantic import ValidationError
+
 from kgdst_agent.dialogue.exchange import Model
-from kgdst_agent.errors import ModelError, unknown
+from kgdst_agent.errors import ModelError, first_fault, unknown
 from kgdst_agent.models.t5.folder import ADAPTER, CARD, SHIPPED, ModelCard
 from kgdst_agent.models.t5.runtime import Runtime
 
@@ -49,6 +51,11 @@ def load_t5(folder: Path = SHIPPED) -> Model:
         raise ModelError(f"{folder / CARD}: {unknown('format', card.format, FORMATS)}")
     key = (folder.resolve(), card.model_dump_json(), (folder / ADAPTER).stat().st_mtime_ns)
     with _loading:
-        model = _loaded.get(key) or FORMATS[card.format](Runtime.load(folder, card), card, folder)
+        try:
+            model = _loaded.get(key) or FORMATS[card.format](
+                Runtime.load(folder, card), card, folder
+            )
+        except ValidationError as error:
+            raise ModelError(f"{folder / CARD} has a bad option. {first_fault(error)}") from error
         _loaded[key] = model
         return model

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from kgdst_agent.errors import ModelError
+from kgdst_agent.errors import ModelError, first_fault
 from kgdst_agent.hub import fetch
 
 CARD, ADAPTER = "kgdst.json", "adapter.safetensors"
@@ -55,10 +55,8 @@ class ModelCard(BaseModel):
         try:
             return cls.model_validate_json((folder / CARD).read_bytes())
         except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join(map(str, fault["loc"])) or "the file"
             raise ModelError(
-                f"{folder / CARD} is damaged or from a newer release ({where}: {fault['msg']}). "
+                f"{folder / CARD} is damaged or from a newer release. {first_fault(error)} "
                 "Restore it, or upgrade kgdst-agent."
             ) from error
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from pydantic import BaseModel
 
 from kgdst_agent.dialogue.acts import EDITS, PLEASANTRIES, Act, ActName
+from kgdst_agent.dialogue.conversation import moment
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.errors import InvalidValueError
 from kgdst_agent.prompts.answers import Answer, Item
@@ -156,7 +156,7 @@ def _loses(exchange: Exchange, act: Act, rival: Act, limits: Thresholds) -> bool
 
 def _fits(exchange: Exchange, act: Act) -> bool:
     service = exchange.schema.service(str(act.service))
-    resolver = Resolver(exchange.now or datetime.now().astimezone(), exchange.belief.mentions)
+    resolver = Resolver(moment(exchange.now), exchange.belief.mentions, exchange.user)
     try:
         known = exchange.belief.state.get(service.name, {})
         resolver.resolve(service, service.slots[str(act.slot)], act, known)

@@ -89,6 +89,10 @@ class Runtime:
         odds: Floats = np.exp(logits - logits.max())
         return odds / odds.sum()
 
+    def logits(self, hidden: Floats) -> Floats:
+        """Score the whole vocabulary."""
+        return np.asarray(self._whole_head.run(None, {"hidden": hidden})[0])
+
     def generate(self, prompts: Sequence[Sequence[int]], max_tokens: int) -> list[list[int]]:
         """Decode greedily over the whole vocabulary. An output that finished ends with `END`."""
         decoding = Decoding(self, self.encode(prompts))
@@ -96,7 +100,7 @@ class Runtime:
         tokens = [PAD] * len(prompts)
         for _ in range(max_tokens):
             hidden = decoding.feed([[(0, token)] for token in tokens])
-            tokens = self._whole_head.run(None, {"hidden": hidden})[0][:, 0].argmax(-1).tolist()
+            tokens = self.logits(hidden)[:, 0].argmax(-1).tolist()
             for output, token in zip(outputs, tokens, strict=True):
                 output += [] if output[-1:] == [END] else [token]
             if all(output[-1] == END for output in outputs):

@@ -1,0 +1,1 @@
+"""Timings and measurements. Run each as `python -m benchmarks.NAME`."""
