@@ -1,6 +1,6 @@
 """The usual T5 tracker: it reads the schema and the whole history, and writes the whole state.
 
-Only its time is measured. It decodes as many tokens as the right state has, so it needs no training.
+Only its time is measured. It decodes as many tokens as the right state has, so it is not trained.
 """
 
 from collections.abc import Iterator

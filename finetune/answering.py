@@ -61,7 +61,7 @@ def measure(model: T5ForConditionalGeneration, examples: Sequence[Example]) -> d
 
 
 def by_length(examples: Sequence[Example], count: int) -> list[list[Example]]:
-    """Make up to `count` batches of equal work, whose examples are alike and need little padding."""
+    """Make up to `count` batches of equal work, of like examples, which need little padding."""
 
     def size(example: Example) -> int:
         return len(example.prompt) + len(example.decoder)

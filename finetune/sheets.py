@@ -40,7 +40,7 @@ class Example:
 
 
 def services_read(exchange: Exchange, acts: Sequence[Act]) -> list[str]:
-    """The services whose sheets the tracker needs for a turn: the active one and those addressed."""
+    """The services whose sheets a turn needs: the active one and those addressed."""
     active = [exchange.belief.active.service] if exchange.belief.active else []
     addressed = [act.service for act in acts if act.service and act.role == "user"]
     return list(dict.fromkeys(active + addressed))

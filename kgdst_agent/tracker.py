@@ -32,10 +32,10 @@ RECENT = 20
 
 
 class Tracker:
-    """Tracks conversations about one schema. It keeps none of them, so threads and tasks can share it.
+    """Tracks conversations about one schema. It keeps none of them, so threads can share it.
 
     Args:
-        schema: A path, or a list of Pydantic models, functions, LangChain tools or OpenAI tool dicts.
+        schema: A path, or a list of Pydantic models, functions, LangChain tools or OpenAI tools.
         model: A T5 folder, a GGUF file, `openai:NAME` or a LangChain chat model. By default the
             shipped T5, with which no conversation leaves the machine.
         docs: A folder of documents, searched when a turn is out of scope.
@@ -167,7 +167,7 @@ class Tracker:
         return TrackerMiddleware(self, **options)
 
     def _run(self, conversations: Sequence[Conversation]) -> Iterator[tuple[int, Turn]]:
-        """Advance all the conversations a turn at a time, giving the model their exchanges together."""
+        """Advance the conversations a turn at a time, so the model reads them together."""
         history = self.model.history
         if self.documents and history is not None:
             history = max(history, RECENT)

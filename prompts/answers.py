@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kgdst_agent.dialogue.acts import ActName, Role
-from kgdst_agent.prompts.tokens import END, Tokens
+from kgdst_agent.prompts.tokens import END, UNKNOWN, Tokens
 
 MAX_ITEMS = 16
 
@@ -80,7 +80,7 @@ class Answer:
             for source, start in self._matches
             if start + self._length < len(source.ids)
         }
-        if self._complete() is not None or not onward:
+        if any(self._complete()) or not onward:
             onward |= {END} if self._keyword.is_last else {END, self.separator}
         return sorted(onward)
 
@@ -127,24 +127,24 @@ class Answer:
             self.items.append(Item(keyword, probability=probability))
 
     def _close(self) -> None:
-        if self._keyword and (match := self._complete()):
-            source, start = match
-            if isinstance(source, Choice):
-                item = Item(self._keyword, source.value, None, self._probability)
-            else:
-                end = start + self._length
-                span = (source.text, source.starts[start], source.ends[end])
-                item = Item(self._keyword, source.cut(start, end), span, self._probability)
-            self.items.append(item)
-        self._keyword = None
+        keyword, self._keyword = self._keyword, None
+        (source, start), *others = [*self._complete()] or [(None, 0)]
+        if keyword and isinstance(source, Choice):
+            self.items.append(Item(keyword, source.value, None, self._probability))
+        elif keyword and isinstance(source, Tokens):
+            end = start + self._length
+            value, span = source.cut(start, end), (source.starts[start], source.ends[end])
+            # Words in a script that T5 lacks all look alike to it, so it cannot have meant one.
+            twins = {source.cut(at, at + self._length) for other, at in others if other is source}
+            if UNKNOWN not in source.ids[start:end] or twins <= {value}:
+                self.items.append(Item(keyword, value, (source.text, *span), self._probability))
 
-    def _complete(self) -> tuple[Choice | Tokens, int] | None:
-        """The first source of which the tokens so far are a whole value."""
+    def _complete(self) -> Iterator[tuple[Choice | Tokens, int]]:
+        """The places at which the tokens so far are a whole value."""
         for source, start in self._matches if self._length else ():
             end = start + self._length
             if end in source.ends if isinstance(source, Tokens) else end == len(source.ids):
-                return source, start
-        return None
+                yield source, start
 
     def _open_keywords(self) -> Iterator[Keyword]:
         used = [item.keyword for item in self.items]

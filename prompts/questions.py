@@ -129,7 +129,7 @@ class QuestionFormat:
         return Question(self._cue(clip(words(slot.name), 10)), keywords, slot.name)
 
     def _choices(self, slot: Slot, members: Sequence[Any], said: str) -> list[Choice]:
-        """Members that the tokenizer cannot tell apart, as in Chinese, count only if they were said."""
+        """Members with the same tokens, as in Chinese, count only if they were said."""
         choices = [Choice(self.vocabulary.tokens(member_label(slot, m)).ids, m) for m in members]
         uses = Counter(choice.ids for choice in choices)
         return [c for c in choices if uses[c.ids] == 1 or label(c.value) in said]

@@ -77,7 +77,7 @@ def _dialogues(source: BinaryIO, name: str, schema: "Schema") -> Iterator["Dialo
         except (json.JSONDecodeError, RecursionError) as error:
             cause = str(error).replace("line 1 ", "")
             raise InputError(
-                f"{name}, line {number}: It is not JSON ({cause}). Put one whole dialogue on a line."
+                f"{name}, line {number}: It is not JSON ({cause}). Write one dialogue a line."
             ) from error
         except InputError as error:
             raise InputError(f"{name}, line {number}: {error}") from error

@@ -55,9 +55,9 @@ class Dialogue(BaseModel):
 
 
 def to_messages(messages: Any) -> list[Message]:
-    """Read OpenAI-style dicts, LangChain messages or `(role, text)` pairs. A string is one user turn.
+    """Read OpenAI-style dicts, LangChain messages or `(role, text)` pairs. A string is the user's.
 
-    System prompts, tool results and the assistant's bare tool calls are no part of the conversation.
+    System prompts, tool results and bare tool calls are no part of the conversation.
     """
     if isinstance(messages, str):
         messages = [("user", messages)]
@@ -68,7 +68,7 @@ def to_messages(messages: Any) -> list[Message]:
 
 
 def readable(text: str) -> str:
-    """Refuse a message that is too long, and replace halves of characters, which nothing can store."""
+    """Refuse a message that is too long, and replace lone surrogates, which cannot be stored."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(
             f"A message has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. "

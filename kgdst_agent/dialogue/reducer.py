@@ -36,7 +36,7 @@ def reduce(
 ) -> tuple[Belief, list[Problem]]:
     """Apply the assistant's acts and then the user's. Return the new belief and what was refused.
 
-    An act with no service is about the active task. One that the schema has no place for is ignored.
+    An act with no service is about the active task. One that fits no slot is ignored.
     """
     draft = _Draft(schema, belief, resolve, check)
     draft.hear_assistant(draft.placed(act for act in acts if act.role == "assistant"))

@@ -65,7 +65,7 @@ class Cursor(BaseModel):
 
 
 class Turn(Belief):
-    """The state after one user turn. Pass it back as `previous`; it survives a trip through JSON."""
+    """The state after one user turn. Pass it back as `previous`; it can be stored as JSON."""
 
     turn: int = -1
     """The user turn, counted from 0. It is -1 until the user has spoken."""
@@ -89,7 +89,7 @@ class Turn(Belief):
         return nest({name: slot.value for name, slot in known.items() if not slot.dontcare})
 
     def as_model(self, model: type[Filled], service: str | None = None) -> Filled:
-        """A finished task as an instance of your own model, whose name is the service's by default."""
+        """A finished task as an instance of your own model, by default the service of that name."""
         try:
             return model.model_validate(self.values(service or model.__name__), by_name=True)
         except ValidationError as error:

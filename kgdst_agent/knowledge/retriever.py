@@ -15,7 +15,7 @@ from kgdst_agent.prompts.wording import label, words
 from kgdst_agent.schema import Schema, Service, Slot
 
 SERVICES, ARGUMENTS, RESULTS, MEMBERS, VALUES = 4, 14, 2, 16, 8
-"""The most that a turn is shown of each. An enum of more than `MEMBERS` is searched for `VALUES`."""
+"""The most that a turn is shown of each. An enum of over `MEMBERS` is searched for `VALUES`."""
 HITS = 40
 CATALOGUE_FLOOR = 0.4
 ASSISTANT_WEIGHT = 0.8
@@ -59,7 +59,7 @@ class Retriever:
         ]
 
     def _service_scores(self, vectors: Vectors, exchange: Exchange) -> dict[str, float]:
-        """Half the score of a service's best intent, and half that of its best element of any kind."""
+        """The mean of the scores of a service's best intent and of its best element."""
         if exchange.services is not None and not exchange.services:
             return {}
         where = None if exchange.services is None else {"service": {"$in": list(exchange.services)}}

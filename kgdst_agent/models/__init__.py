@@ -14,7 +14,7 @@ ModelSource: TypeAlias = "str | os.PathLike[str] | BaseChatModel | Model | None"
 
 
 def load_model(source: ModelSource) -> Model:
-    """Turn whatever `model=` was given into a model. Only the back end that it names is imported."""
+    """Turn what `model=` was given into a model. Only the back end that it names is imported."""
     if source is None or isinstance(source, str | os.PathLike):
         return _named(os.fspath(source) if source is not None else None)
     if hasattr(source, "read") and hasattr(source, "history"):

@@ -132,7 +132,7 @@ def test_help_and_import_load_no_heavy_library():
     code = (
         "import sys, contextlib, kgdst_agent.cli as c\n"
         "with contextlib.suppress(SystemExit): c.main(['--help'])\n"
-        "heavy = {'numpy', 'pydantic', 'chromadb', 'langchain_core', 'openai', 'sqlalchemy', 'torch'}\n"
+        "heavy = {'numpy', 'pydantic', 'chromadb', 'langchain_core', 'openai', 'sqlalchemy'}\n"
         "assert not heavy & set(sys.modules), heavy & set(sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

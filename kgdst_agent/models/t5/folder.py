@@ -1,4 +1,4 @@
-"""A model folder: a card that names the base and the format, and the weights that differ from it."""
+"""A model folder: a card that names the base and the format, and the trained weights."""
 
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -39,7 +39,7 @@ class ModelCard(BaseModel):
     encoder: Literal["sentence", "joint", "none"] = "sentence"
     """What retrieves its knowledge: a sentence encoder, or the T5's own."""
     lora_scale: float = 2.0
-    """A `lora_A` and `lora_B` pair adds this times its product. Any other tensor replaces the base's."""
+    """A LoRA pair adds this times its product. Any other tensor replaces the base's."""
     options: dict[str, Any] = {}
     """The format's own settings."""
 

@@ -84,7 +84,7 @@ class _Graph:
         return name
 
     def quantise(self, source: str) -> tuple[str, str]:
-        """Round to 8 bits with a scale for each token, so no token's result depends on another's."""
+        """Round to 8 bits with a scale for each token, so that a batch changes no result."""
         peak = self.op("ReduceMax", self.op("Abs", source), self.constant([-1], np.int64))
         scale = self.op("Max", peak, self.constant(1e-20))
         step, zero = self.constant(1 / 127), self.constant(128, np.uint8)

@@ -1,7 +1,8 @@
 """The shipped model's way of reading an exchange.
 
 It reads the sheet of the active task first. Only when that leaves part of the turn unexplained does
-it read the sheets of the services that retrieval ranks next. A turn that none explains is out of scope.
+it read the sheets of the services that retrieval ranks next. A turn that none explains is out of
+scope.
 """
 
 from collections.abc import Iterator, Sequence
