@@ -11,7 +11,7 @@ from functools import cache
 from threading import Thread
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_json
 
 from kgdst_agent.agent.reply import Call
 from kgdst_agent.errors import InvalidValueError
@@ -36,14 +36,16 @@ def run(call: Call, function: Callable[[], Any], timeout: float | None, loop: Lo
     outcome: dict[str, Any]
     try:
         result = _jsonable(work() if timeout is None else _in_thread(work).result(timeout))
-    except (TimeoutError, CancelledError) as error:
-        log.warning("%s did not finish in time", call.name)
-        outcome = {"status": "timed_out", "error": str(error) or "It did not finish in time."}
     except Exception as error:
-        log.exception("%s failed", call.name)
+        log.exception("%s did not return", call.name)
+        # HTTP clients have timeouts of their own, after which the server may still have acted.
+        is_late = (
+            isinstance(error, TimeoutError | CancelledError) or "Timeout" in type(error).__name__
+        )
         # Other errors, the subclasses of ValueError among them, may hold what no user should see.
         refusal = str(error) if type(error) in (ValueError, InvalidValueError) else ""
-        outcome = {"status": "failed", "error": repr(error), "refusal": refusal}
+        status = "timed_out" if is_late else "failed"
+        outcome = {"status": status, "error": repr(error), "refusal": refusal}
     else:
         outcome = {"status": "done", "result": result} | _reported_failure(call, result)
     return call.model_copy(update=outcome)
@@ -69,7 +71,7 @@ def _jsonable(result: Any) -> Any:
         return value._asdict() if hasattr(value, "_asdict") else str(value)
 
     try:
-        return to_jsonable_python(result, fallback=fallback, inf_nan_mode="strings")
+        return from_json(to_json(result, fallback=fallback, inf_nan_mode="strings"))
     except Exception:  # The call has succeeded, however odd its result.
         return ascii(result)
 

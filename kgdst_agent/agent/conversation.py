@@ -1,12 +1,18 @@
 """All that the agent carries from one turn to the next. It does not grow with the turns."""
 
-from typing import Any, Literal
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
 from kgdst_agent.agent.reply import Call
 from kgdst_agent.dialogue.acts import Act
+from kgdst_agent.dialogue.state import SlotValue
 from kgdst_agent.dialogue.turn import Turn
+from kgdst_agent.errors import InvalidValueError
+from kgdst_agent.schema import Schema, Service
+from kgdst_agent.values import restore
 
 
 class Question(BaseModel):
@@ -43,6 +49,8 @@ class Conversation(BaseModel):
     question: Question | None = None
     recent: list[str] = []
     """The starts of the latest messages, newest first. They tell the documents what "it" is."""
+    rejected: Any = None
+    """The value that the user last said was wrong, until its slot is filled again."""
     results: Results | None = None
     calls: dict[str, Call] = {}
     """The latest call of each intent, without its result."""
@@ -62,3 +70,28 @@ class Conversation(BaseModel):
 
     def note(self, call: Call) -> None:
         self.calls[f"{call.service}.{call.name}"] = call.model_copy(update={"result": None})
+
+    def fitted(self, schema: Schema) -> Self:
+        """Give stored values their types again, and drop what the schema has no place for now."""
+        services, asked = schema.services, self.question
+        tasks = [task for task in self.turn.tasks if task.service in services]
+        self.turn.tasks = [task for task in tasks if task.intent in services[task.service].intents]
+        self.turn.state = {
+            name: dict(_typed(services[name], values))
+            for name, values in self.turn.state.items()
+            if name in services
+        }
+        if asked and asked.service:
+            is_there = self.turn.task(asked.service, asked.intent) is not None
+            if not is_there or (asked.slot and not services[asked.service].takes(asked.slot)):
+                self.question, self.acts = None, []
+        return self
+
+
+def _typed(service: Service, values: dict[str, SlotValue]) -> Iterator[tuple[str, SlotValue]]:
+    for name in filter(service.takes, values):
+        with suppress(InvalidValueError):
+            value = (
+                None if values[name].dontcare else restore(service.slots[name], values[name].value)
+            )
+            yield name, values[name].model_copy(update={"value": value})

@@ -1,15 +1,16 @@
 """Read a user's message: by code where it can mean only one thing, else with the tracker."""
 
 from kgdst_agent.agent import items, vetting
-from kgdst_agent.agent.intents import IntentDetector
+from kgdst_agent.agent.intents import IntentDetector, exactly_named
 from kgdst_agent.agent.moves import member_label
-from kgdst_agent.agent.phrases import Phrases, is_question, plain, without
-from kgdst_agent.agent.situation import Situation
+from kgdst_agent.agent.phrases import LONGEST, Phrases, has, is_question, plain, without
+from kgdst_agent.agent.situation import Goal, Situation
 from kgdst_agent.dialogue.acts import EDITS, Act
 from kgdst_agent.dialogue.turn import Turn
 from kgdst_agent.prompts.wording import words
 
-_DROP = "no|remove|drop|delete|clear|without|leave out|take out|there is no|theres no"
+_DROP = ("no", "without", "remove", "drop", "delete", "clear", "leave out", "take out")
+_WITH = {"with": True, "add": True, "i want": True, "yes to": True, "no": False, "without": False}
 
 
 def hear(situation: Situation, phrases: Phrases, intents: IntentDetector) -> None:
@@ -23,11 +24,13 @@ def hear(situation: Situation, phrases: Phrases, intents: IntentDetector) -> Non
     if results and not situation.gist:
         is_choosing = situation.was_asked("pick")
         situation.item, text, is_bare = items.pointed_at(results, text, phrases, is_choosing)
+        situation.gist = "more" if is_bare and situation.item is None else None
     acts = [] if is_bare else _plain_acts(situation, phrases)
     if acts is None:
         _track(situation, text, intents)
     else:
         _reduce(situation, acts, Turn(turn=situation.before.turn + 1))
+    _note_rejection(situation)
 
 
 def _track(situation: Situation, text: str, intents: IntentDetector) -> None:
@@ -89,8 +92,10 @@ def _plain_acts(situation: Situation, phrases: Phrases) -> list[Act] | None:
         return _dropping(situation)
     if gist:
         return []
+    if start := exactly_named(said, situation.tracker.schema):
+        return [start]
     if asked and situation.was_asked("confirm", "change") and not is_question(situation.text):
-        return _naming(situation, said)
+        return _naming(situation, situation.goal(asked), said) if len(said) <= LONGEST else None
     return None
 
 
@@ -142,18 +147,30 @@ def _dropping(situation: Situation) -> list[Act]:
     ]
 
 
-def _naming(situation: Situation, said: str) -> list[Act] | None:
-    """Read "the date" or "remove the note" as a reply to a read-back that has those labels."""
-    goal = situation.active
-    for name in goal.intent.arguments if goal else ():
-        assert goal
-        rest = f" {said} ".replace(f" {plain(words(name))} ", " ").strip()
-        slot, rest = goal.service.slots[name], without("the|my", rest) if rest != said else "?"
-        if not without("(no )?(change|fix|wrong|its|is wrong)", rest):
+def _naming(situation: Situation, goal: Goal, said: str) -> list[Act] | None:
+    """Read "the date", "no parking" or "remove the note" after a read-back with those labels."""
+    for name in goal.intent.arguments:
+        if not has(words(name), said):
+            continue
+        slot = goal.service.slots[name]
+        rest = without("the|my", f" {said} ".replace(f" {plain(words(name))} ", " "))
+        if rest == "no" and "," in situation.text:  # "No, the date" says which one is wrong.
+            rest = ""
+        if slot.kind == "boolean" and rest in _WITH:
+            return [goal.act("inform", name, _WITH[rest])]
+        if rest in _DROP:
+            return [goal.act("clear", name)]
+        if without("no", rest) in ("", "change", "fix", "wrong", "is wrong"):
             situation.wanted = name
             return [goal.act("clear", name)] if slot.is_list else []
-        # "No parking" gives a value, and "no, the date" says which one is wrong.
-        is_unclear = rest == "no" and (slot.kind == "boolean" or "," in situation.text)
-        if not without(_DROP, rest) and not is_unclear:
-            return [goal.act("clear", name)]
     return None
+
+
+def _note_rejection(situation: Situation) -> None:
+    asked, conversation = situation.asked, situation.conversation
+    is_refused = situation.was_asked("check") and situation.answer is False
+    name = situation.wanted or (asked.slot if asked and is_refused else None)
+    if asked and name and (held := situation.before.state.get(asked.service, {}).get(name)):
+        conversation.rejected = held.text
+    elif situation.has_new_values:
+        conversation.rejected = None

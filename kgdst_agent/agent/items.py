@@ -34,7 +34,10 @@ _TAKING = (
     "ill (take|have)|i will take|id like|i want|(lets )?go (with|for)|(can|could) i (have|get)"
     "|give me|book|(how|what) about|the|\\?"
 )
-_ANY = "is there|do you have|have you got|got|show me|any(thing)?|something|a bit|ones?|options?"
+_ANY = (
+    "is there|do you have|have you got|got|show me|any(thing)?|something|a bit|ones?|options?"
+    "|an?|which is|whats|what is"
+)
 
 
 def to_items(result: Any) -> list[Item] | None:
@@ -67,7 +70,8 @@ def pointed_at(
     padding = f"{_TAKING}|{phrases.yes}|{phrases.filler}"
     core = without(padding, plain(text)) if len(text) <= LONGEST else "?"
     if measure(results, text):
-        return None, text, not without("|".join([*_MEASURES, _ANY, phrases.no]), core)
+        things = [f"{re.escape(noun)}s?" for noun in _nouns(results)]
+        return None, text, not without("|".join([*_MEASURES, *things, _ANY, phrases.no]), core)
     if re.search(r"\b(not|dont|except|other than|but)\b", plain(text)) or not results.shown:
         return None, text, False
     match = _ORDINAL.search(text)
@@ -129,7 +133,7 @@ def asked_about(item: Item, text: str) -> list[str]:
 def filling(results: Results, index: int, slot: Slot) -> Any:
     """What an item holds for a slot: `hotel` or `hotel_id` come from a `find_hotels` item."""
     item, wanted = results.items[index], words(slot.name)
-    nouns = {word.removesuffix("s") for word in words(results.call.name).split()[1:]}
+    nouns = _nouns(results)
     for name, value in item.items():
         # A bare "name" is as likely to be the guest's as the hotel's.
         is_same = words(name) == wanted and (
@@ -138,6 +142,10 @@ def filling(results: Results, index: int, slot: Slot) -> Any:
         if is_same or any(wanted == f"{noun} {words(name)}" for noun in nouns):
             return value
     return title(item) if wanted in nouns else None
+
+
+def _nouns(results: Results) -> set[str]:
+    return {word.removesuffix("s") for word in words(results.call.name).split()[1:]}
 
 
 def is_identifier(name: str) -> bool:

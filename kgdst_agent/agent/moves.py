@@ -1,5 +1,6 @@
 """What the assistant says, before it is put into words."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
@@ -13,6 +14,18 @@ from kgdst_agent.prompts.wording import label, words
 from kgdst_agent.schema import Slot
 
 OPTIONS_LISTED, HINT_WORDS, FACTS_TOLD = 12, 12, 12
+
+_QUESTIONS = (
+    "ask",
+    "check",
+    "confirm",
+    "retry",
+    "what_to_change",
+    "choose",
+    "resume",
+    "menu",
+    "offer_person",
+)
 
 
 @dataclass(frozen=True)
@@ -37,10 +50,14 @@ class Decision:
     def after(self, moves: Sequence[Move]) -> "Decision":
         return replace(self, moves=[*moves, *self.moves])
 
+    def unasked(self) -> "Decision":
+        """Only the statements."""
+        return Decision([move for move in self.moves if move.name not in _QUESTIONS], self.reason)
+
 
 def ask(goal: Goal, slot: Slot) -> Move:
     members = slot.members if len(slot.members) <= OPTIONS_LISTED else ()
-    hint = slot.description.partition(". ")[0].strip().rstrip(".")
+    hint = re.split(r"(?<=\w\w)\.\s", slot.description)[0].strip().rstrip(".")
     is_helpful = len(hint.split()) <= HINT_WORDS and hint.casefold() != words(slot.name)
     fields = {
         "task": words(goal.intent.name),
@@ -48,6 +65,7 @@ def ask(goal: Goal, slot: Slot) -> Move:
         "slot": words(slot.name),
         "kind": slot.kind,
         "many": slot.is_list,
+        "is_count": slot.kind == "integer" and bool(re.fullmatch(r"\w+[^isu]s", words(slot.name))),
         "options": [member_label(slot, member) for member in members],
         "hint": hint if is_helpful else "",
     }
@@ -69,7 +87,7 @@ def about_task(name: str, goal: Goal) -> Move:
 
 
 def about_call(name: str, call: Call, **fields: Any) -> Move:
-    return Move(name, {"task": words(call.name), "details": facts(call.arguments), **fields})
+    return Move(name, {"task": words(call.name), "details": call.details, **fields})
 
 
 def details(goal: Goal) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, get_args
 
 Gist = Literal[
@@ -21,10 +22,11 @@ LONGEST = 200
 """No longer message is read as a set phrase."""
 
 _GOOD = "(all )?(right|correct|fine|good|great|perfect|ok|okay|alright|lovely|excellent)"
-_I_WANT = "(i want to|id like to|i would like to|can i|could i|can you|could you|let me|lets)"
+I_WANT = "(i want to|id like to|i would like to|can i|could i|can you|could you|let me|lets)"
 _IT = "(it|that|this|them|(the|my|that|this) (order|booking|request|reservation|whole thing))"
 
 
+@lru_cache(maxsize=8)
 def plain(text: str) -> str:
     """Lower-case words. A question mark or an emoji stays, as it may turn a yes into a doubt."""
     text = re.sub("['\u2019]", "", text.casefold()).replace("?", " ? ")
@@ -54,6 +56,8 @@ class Phrases:
         "|go ahead( and| with (it|that))?|go on|proceed|carry on|thatll do|that will do"
         f"|(lets |you can )?(do|book|send|submit|order|place|confirm|file|process) {_IT}"
         "|(i )?confirm(ed)?|(that |it )?works( for me)?|thats (it|the one)|you got it"
+        "|thats (exactly )?what i (want|wanted|need|meant)|(im|i am) (sure|happy( with that)?)"
+        "|lets go|do so|i agree"
         f"|((that|it|this|everything|that all|it all|all) )?(is|looks|sounds|seems) "
         f"{_GOOD}( to me)?"
         f"|((thats|its|everythings|that would be|thatd be) )?{_GOOD}( by me| with me)?"
@@ -63,20 +67,20 @@ class Phrases:
         "|((thats|that is|its|it is) )?(wrong|incorrect|not (right|correct|it))|neither"
     )
     cancel: str = (
-        f"({_I_WANT} )?(cancel|stop|abort|quit|scrap|drop)( {_IT}| everything)?"
+        f"({I_WANT} )?(cancel|stop|abort|quit|scrap|drop)( {_IT}| everything)?"
         "|(ive |i have |i )?changed my mind|dont bother|i give up"
     )
     never_mind: str = (
         f"never ?mind|nvm|(forget( about)?|leave|keep|skip|scratch) {_IT}( as it is)?|skip"
     )
-    restart: str = f"({_I_WANT} )?(start (again|over|afresh|from scratch)|restart)"
-    retry: str = f"({_I_WANT} )?((try|send)( it| that)? again|retry)"
+    restart: str = f"({I_WANT} )?(start (again|over|afresh|from scratch)|restart)"
+    retry: str = f"({I_WANT} )?((try|send)( it| that)? again|retry)"
     more: str = (
         "(is there |do you have |have you got |show( me)? )?(anything|something|what) else"
         "|(are there |show( me)? )?(any |some )?(more|others|other (ones|options)|next)( options)?"
     )
     person: str = (
-        f"({_I_WANT} )?((talk|speak) (to|with)|get me|i want|i need|put me through to)? ?(an? )?"
+        f"({I_WANT} )?((talk|speak) (to|with)|get me|i want|i need|put me through to)? ?(an? )?"
         "(real |live )?(human( being)?|person|agent|operator|representative)"
     )
     help: str = "help|what can you (do|help( me)? with)"

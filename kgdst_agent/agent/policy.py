@@ -70,7 +70,7 @@ class Policy:
                 decision = replace(_idle(situation).after(decision.moves), reason=decision.reason)
             return self._counted(situation, decision, is_stuck=False)
         told = moves.about_call(call.status, call, reason=call.refusal)
-        if goal is None:
+        if goal is None or (goal.intent.name, goal.arguments) != (call.name, call.arguments):
             decision = Decision([], reason)
         elif call.is_in_doubt:
             decision = Decision([Move("doubt")], reason, goal.question("doubt"))
@@ -116,12 +116,10 @@ class Policy:
         # The open question gives way, so that a yes has one meaning. Its slot can still be filled.
         question = decision.question or Question(kind="hand_off")
         question = question.model_copy(update={"kind": "hand_off", "arguments": None})
-        said = [move for move in decision.moves if move.name not in _QUESTIONS]
         acts = [act for move in decision.moves for act in move.acts if act.act == "request"]
-        return Decision([*said, Move("offer_person", acts=acts)], reason, question)
-
-
-_QUESTIONS = ("ask", "check", "confirm", "retry", "what_to_change", "choose", "resume", "menu")
+        return Decision(
+            [*decision.unasked().moves, Move("offer_person", acts=acts)], reason, question
+        )
 
 
 def _ask(goal: Goal, name: str, reason: str) -> Decision:

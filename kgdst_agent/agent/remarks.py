@@ -30,9 +30,10 @@ def cancellations(situation: Situation) -> list[Move]:
 def side_answer(situation: Situation) -> list[Move]:
     """Answer a question from the results or the state, and failing that from the documents."""
     turn, conversation = situation.turn, situation.conversation
-    is_idle = turn.state == situation.before.state and not situation.did("inform_intent", "cancel")
     is_flagged = situation.item is None and (turn.out_of_scope or situation.did("request"))
-    if situation.gist or not (is_flagged or (is_idle and is_question(situation.text))):
+    if situation.gist or not (
+        is_flagged or (not situation.has_moved and is_question(situation.text))
+    ):
         return []
     if told := results.tell(situation):
         return told
@@ -47,9 +48,8 @@ def side_answer(situation: Situation) -> list[Move]:
 
 def has_stalled(situation: Situation, decision: Decision) -> bool:
     """Whether the message changed nothing, so that the same question has to be put again."""
-    before, turn = situation.before, situation.turn
     asked, question = situation.asked, decision.question
-    if turn.state != before.state or turn.tasks != before.tasks or situation.wanted:
+    if situation.has_moved or situation.wanted:
         return False
     if situation.gist:
         return situation.gist in ("yes", "no") and asked == question and situation.was_asked("slot")

@@ -1,8 +1,9 @@
 """What the agent returns, and what it keeps of each turn."""
 
 from typing import Any, Literal
+from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from kgdst_agent.dialogue.state import SlotValue
 from kgdst_agent.dialogue.turn import Passage, Turn
@@ -13,8 +14,11 @@ Outcome = Literal["done", "failed", "timed_out", "unknown"]
 class Call(BaseModel):
     """One run of a function. Its arguments and its result are JSON values."""
 
+    id: str = Field(default_factory=lambda: uuid4().hex)
     name: str
     arguments: dict[str, Any] = {}
+    details: str = ""
+    """The arguments as the user was told them."""
     service: str = ""
     read_only: bool = False
     status: Outcome = "unknown"

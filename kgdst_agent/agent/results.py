@@ -8,8 +8,8 @@ from kgdst_agent.agent.moves import Decision, Move
 from kgdst_agent.agent.phrases import is_question
 from kgdst_agent.agent.reply import Call
 from kgdst_agent.agent.situation import Goal, Situation
+from kgdst_agent.dialogue.reducer import same
 from kgdst_agent.dialogue.state import Task
-from kgdst_agent.prompts.wording import words
 
 PAGE = 3
 
@@ -37,12 +37,15 @@ def alternatives(situation: Situation) -> Decision | None:
     results, text = situation.conversation.results, situation.text
     if not results or not results.shown or situation.item is not None:
         return None
-    if situation.turn.state != situation.before.state:
+    if situation.has_new_values:
         return None  # New wishes make a new search.
-    if compared := items.measure(results, text):
-        return _compare(situation, results, *compared)
     is_refused = situation.answer is False and situation.was_asked("pick")
-    if situation.gist != "more" and not is_refused and not situation.did("request_alts"):
+    is_wanted = is_refused or situation.gist == "more" or situation.did("request_alts")
+    compared = items.measure(results, text)
+    # "Cheaper" is always about the results, but "I'll decide later" is not.
+    if compared and (is_wanted or compared[2] == "cheaper"):
+        return _compare(situation, results, *compared)
+    if not is_wanted:
         return None
     if unseen := [index for index in range(len(results.items)) if index not in results.seen]:
         return _offer(situation, unseen, "The user wants other results.")
@@ -54,25 +57,20 @@ def follow(situation: Situation) -> list[Move]:
     results, index = situation.conversation.results, situation.item
     if results is None:
         return []
+    if situation.did("cancel"):
+        results.focus = results.picked = None
     if index is None and situation.answer and situation.was_asked("pick"):
         index = results.focus
+    goal = situation.active
     if index is not None:
         results.focus = situation.item = index
-    if index is None or is_question(situation.text):
-        goal = situation.active
-        if goal and situation.is_new(goal):
-            # "Book it" takes the item under discussion.
-            results.picked = results.focus if results.shown else None
-            _feed(situation, results, goal, replace=False)
-        return []
-    results.picked = index
-    item = results.items[index]
-    if taker := _taker(situation, results, index):
-        situation.apply([taker.act("inform_intent")])
-        _feed(situation, results, situation.active or taker, replace=True)
-    return [
-        Move("picked", {"item": items.title(item), "facts": _facts(item), "goes_on": bool(taker)})
-    ]
+        # "A taxi to the Blue Inn" and "is the Blue Inn quiet?" name it without choosing it.
+        is_elsewhere = goal and situation.has_moved and not _held(results, index, goal)
+        if not is_elsewhere and not is_question(situation.text):
+            return [_pick(situation, results, index)]
+    if goal and situation.is_new(goal):
+        _feed(situation, results, goal)  # As after "book it".
+    return []
 
 
 def tell(situation: Situation) -> list[Move]:
@@ -103,6 +101,17 @@ def offer_again(situation: Situation) -> Decision | None:
     shown = results.shown if results.focus is None else [results.focus]
     move = Move("choose", {"options": [items.title(results.items[index]) for index in shown]})
     return Decision([move], "A result is still to be chosen.", Question(kind="pick"))
+
+
+def _pick(situation: Situation, results: Results, index: int) -> Move:
+    results.picked, item = index, results.items[index]
+    if taker := _taker(situation, results, index):
+        cleared = [taker.act("clear", name) for name in _held(results, index, taker)]
+        situation.apply([taker.act("inform_intent"), *cleared])
+        _feed(situation, results, situation.active or taker)
+    return Move(
+        "picked", {"item": items.title(item), "facts": _facts(item), "goes_on": bool(taker)}
+    )
 
 
 def _compare(situation: Situation, results: Results, name: str, sign: int, word: str) -> Decision:
@@ -177,16 +186,18 @@ def _taker(situation: Situation, results: Results, index: int) -> Goal | None:
     return found[0] if len(found) == 1 else None
 
 
-def _feed(situation: Situation, results: Results, goal: Goal, *, replace: bool) -> None:
-    if results.focus is None:
-        return
-    values = _held(results, results.focus, goal)
-    if results.picked is None:
+def _feed(situation: Situation, results: Results, goal: Goal) -> None:
+    """Fill a task's empty slots from the item under discussion, and from the search for it."""
+    values = {} if results.focus is None else _held(results, results.focus, goal)
+    if any(name in goal.values and not same(goal.values[name], values[name]) for name in values):
+        return  # The user has something else in mind.
+    if not results.shown:
         # Nobody chose this result, so a balance of 500 must not become a transfer of 500.
         values = {name: value for name, value in values.items() if items.is_identifier(name)}
-    values = {name: value for name, value in values.items() if replace or name not in goal.known}
-    if values and results.picked is not None:
-        searched = {words(name): value for name, value in results.call.arguments.items()}
-        open_slots = (name for name in goal.intent.arguments if name not in goal.known)
-        values = {n: searched[words(n)] for n in open_slots if words(n) in searched} | values
-    situation.apply(goal.act("inform", name, value) for name, value in values.items())
+    elif values:
+        searched = results.call.arguments
+        values = {
+            name: searched[name] for name in goal.intent.arguments if name in searched
+        } | values
+    news = (name for name in values if name not in goal.known)
+    situation.apply(goal.act("inform", name, values[name]) for name in news)

@@ -125,6 +125,19 @@ class Situation:
         return None
 
     @property
+    def has_new_values(self) -> bool:
+        """Whether this turn changed a value, rather than only the confidence in one."""
+
+        def held(turn: Turn) -> dict[tuple[str, str], Any]:
+            return {(s, n): known.value for s in turn.state for n, known in turn.state[s].items()}
+
+        return held(self.turn) != held(self.before)
+
+    @property
+    def has_moved(self) -> bool:
+        return self.has_new_values or self.turn.tasks != self.before.tasks
+
+    @property
     def requested(self) -> set[str]:
         """The slots whose value the user asked for."""
         requests = (act for act in self.turn.acts if act.role == "user" and act.act == "request")

@@ -13,11 +13,11 @@ from kgdst_agent.agent import calls, moves
 from kgdst_agent.agent.conversation import Conversation
 from kgdst_agent.agent.moves import Decision, Move
 from kgdst_agent.agent.policy import Policy
+from kgdst_agent.agent.replies import joined
 from kgdst_agent.agent.reply import Call, Entry, Reply
 from kgdst_agent.agent.situation import Situation, StateTracker
 from kgdst_agent.agent.voice import Voice
 from kgdst_agent.dialogue.acts import Act
-from kgdst_agent.dialogue.state import Task
 from kgdst_agent.dialogue.turn import Turn
 from kgdst_agent.errors import KgdstError, StorageError
 
@@ -70,17 +70,17 @@ class Message:
         raise _busy(self.session)
 
     def undo(self) -> Reply:
-        sessions = self.parts.sessions
+        sessions, say = self.parts.sessions, self.parts.voice.replies
         for _ in _attempts(CONTENTION_WAIT):
             current = self._load()
             if current.length <= current.fixed:
                 told = Move("cannot_undo" if current.length else "nothing_to_undo")
-                text, reason = self.parts.voice.plain(told), "No turn can be undone."
+                text, reason = say(told), "No turn can be undone."
                 return Reply(id=self.id, user="", text=text, reason=reason, turn=current.turn)
-            earlier = _fitted(sessions.before(self.session, current), self.parts.tracker)
+            earlier = sessions.before(self.session, current).fitted(self.parts.tracker.schema)
             if sessions.retract(self.session, earlier):
                 # The question is put again, as the next yes will answer it.
-                text = f"{self.parts.voice.plain(Move('undone'))} {earlier.said}".strip()
+                text = joined([say(Move("undone")), earlier.said if earlier.question else ""])
                 reason = "The last turn was undone."
                 return Reply(id=self.id, user="", text=text, reason=reason, turn=earlier.turn)
         raise _busy(self.session)
@@ -96,6 +96,7 @@ class Message:
             if not call.read_only:
                 return self._change(situation, before, decision, call, function)
             made = [calls.run(call, function, parts.timeout, self.loop)]
+            _conclude(situation, made[0])
             decision = self._report(situation, made[0], decision)
         entry = self._entry(conversation, decision, made)
         if parts.sessions.append(self.session, conversation, entry, before):
@@ -117,6 +118,7 @@ class Message:
             name=intent.name,
             service=goal.service.name,
             arguments=goal.arguments,
+            details=moves.details(goal),
             read_only=intent.read_only,
         )
         return call, partial(intent.function or (lambda **_: None), **goal.validated())
@@ -151,14 +153,19 @@ class Message:
     def _settle(self, stored: Conversation, call: Call, decision: Decision) -> Reply | None:
         """Replace "unknown" with the outcome, in whatever state other writers have left."""
         sessions, conversation = self.parts.sessions, stored.model_copy(deep=True)
-        is_overtaken = conversation.running != call.model_copy(update=_UNFINISHED)
+        situation, last = (
+            self._situation(conversation),
+            conversation.last_call(call.service, call.name),
+        )
+        is_overtaken = conversation.running is None or conversation.running.id != call.id
+        if last and last.id == call.id:  # A later call's record, perhaps in doubt, must stand.
+            _conclude(situation, call)
         if not is_overtaken:
             conversation.running = None
         conversation.fixed = conversation.length
-        report = self._report(self._situation(conversation), call, decision)
-        if is_overtaken:
-            # Two replies have crossed, so a yes could be meant for either.
-            report = replace(report, question=None)
+        report = self._report(situation, call, decision)
+        # When two replies have crossed, a yes could be meant for either.
+        report = report.unasked() if is_overtaken else report
         entry = self._entry(conversation, report, [call])
         is_erased = is_overtaken and sessions.find(self.session, self.id) is None
         if is_erased or sessions.amend(self.session, conversation, entry):
@@ -166,7 +173,6 @@ class Message:
         return None
 
     def _report(self, situation: Situation, call: Call, decision: Decision) -> Decision:
-        _conclude(situation, call)
         report = self.parts.policy.report(situation, call).after(decision.moves)
         return replace(report, reason=f"{decision.reason} {report.reason}")
 
@@ -184,49 +190,20 @@ class Message:
         )
 
     def _load(self) -> Conversation:
-        return _fitted(self.parts.sessions.load(self.session), self.parts.tracker)
+        return self.parts.sessions.load(self.session).fitted(self.parts.tracker.schema)
 
     def _situation(self, conversation: Conversation) -> Situation:
         parts = self.parts
         return Situation(parts.tracker, conversation, self.text, self.now, bool(parts.handoff))
 
 
-_UNFINISHED = {"status": "unknown", "result": None, "error": "", "refusal": ""}
-
-
 def _conclude(situation: Situation, call: Call) -> None:
     """Note a call, and close or reopen its task unless that has moved on meanwhile."""
     situation.conversation.note(call)
-    task: Task | None = situation.turn.task(call.service)
+    task = situation.turn.task(call.service)
     if task and task.intent == call.name and situation.goal(task).arguments == call.arguments:
         name: Any = "notify_success" if call.status == "done" else "notify_failure"
         situation.apply([Act(act=name, service=call.service, role="assistant")])
-
-
-def _fitted(conversation: Conversation, tracker: StateTracker) -> Conversation:
-    """Give stored values their types again, and drop what the schema no longer has."""
-    services, turn, asked = tracker.schema.services, conversation.turn, conversation.question
-    tasks = [
-        t for t in turn.tasks if t.service in services and t.intent in services[t.service].intents
-    ]
-    state = {
-        name: {slot: value for slot, value in values.items() if services[name].takes(slot)}
-        for name, values in turn.state.items()
-        if name in services
-    }
-    is_gone = (
-        asked
-        and asked.service
-        and (
-            not any((task.service, task.intent) == (asked.service, asked.intent) for task in tasks)
-            or (asked.slot and not services[asked.service].takes(asked.slot))
-        )
-    )
-    if is_gone:
-        conversation.question, conversation.acts = None, []
-    fitted = tracker.apply(turn.model_copy(update={"tasks": tasks, "state": state}), [])
-    conversation.turn = turn.model_copy(update={"tasks": fitted.tasks, "state": fitted.state})
-    return conversation
 
 
 def _attempts(seconds: float) -> Iterator[int]:

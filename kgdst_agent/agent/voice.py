@@ -33,7 +33,8 @@ class Voice:
         asking = [move for move in moves if move.acts] or [m for m in moves if m.name != "answer"][
             -1:
         ]
-        conversation.said = joined([self.plain(move) for move in asking])
+        unhinted = (replace(move, fields={**move.fields, "hint": ""}) for move in asking)
+        conversation.said = joined([self.plain(move) for move in unhinted])
         conversation.acts = [act for move in asking for act in move.acts]
         conversation.question = decision.question
         sources = [source for answer in answers for source in answer.sources]

@@ -6,6 +6,7 @@ started: Okay, {{ task }}.
 ask: >-
   {% if kind == "boolean" %}{{ slot | capitalize }}{% if hint %} ({{ hint }}){% endif %}: yes or no?
   {%- elif options %}Which {{ slot }}: {{ options | either }}?
+  {%- elif is_count and not many %}How many {{ slot }}{% if hint %} ({{ hint }}){% endif %}?
   {%- else %}What {{ "are" if many else "is" }} the {{ slot }}{% if hint %} ({{ hint }}){% endif %}?
   {%- endif %}
 check: "Just to check, {{ slot }}: {{ value }}. Is that right?"

@@ -15,7 +15,7 @@ from tests.scripted import Scripted
 
 @pytest.fixture(scope="session")
 def trackers(tmp_path_factory):
-    """Gives a world's tracker, with its documents. They are shared, as they keep no conversation."""
+    """Gives a world's tracker, with its documents. It keeps no conversation, so tests share it."""
 
     @cache
     def tracker(world, is_real=False):

@@ -1,14 +1,15 @@
 """Two sets of real functions to talk to, and a way to talk to them."""
 
 import datetime as dt
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from pydantic import EmailStr, Field
 
-from kgdst_agent.dialogue.acts import Act
-from kgdst_agent.schema import DependsOn, read_only
+from kgdst_agent.dialogue.acts import Act, ActName
+from kgdst_agent.schema import DependsOn, load_schema, read_only
+from kgdst_agent.tracker import Tracker
 
 NOW = dt.datetime(2027, 3, 10, 14, 0, tzinfo=ZoneInfo("Europe/London"))
 
@@ -177,7 +178,7 @@ def to_acts(labels, service=None):
         service = name if verb in ("start", "in") else service
         if verb == "start":
             acts.append(Act(act="inform_intent", service=service, value=name))
-        elif verb != "in":
+        elif verb in get_args(ActName):
             fields = {"slot": name or None, "value": value or None}
             acts.append(
                 Act(act=verb, service=service, confidence=0.3 if "~" in label else 1, **fields)
@@ -186,7 +187,7 @@ def to_acts(labels, service=None):
 
 
 class Chat:
-    """One session. `labels` are what a scripted model reads in the message; a real one ignores them."""
+    """One session. `labels` are what a scripted model reads in a message."""
 
     def __init__(self, agent):
         self.agent, self.session = agent, uuid4().hex
@@ -202,3 +203,15 @@ def values(reply, service=None):
     state = reply.turn.model_dump(mode="json")["state"]
     held = state.get(service or reply.turn.active.service, {})
     return {name: slot["value"] for name, slot in held.items()}
+
+
+class Labelled(Tracker):
+    """A tracker for messages that are their own labels. It loads no model, so it can be forked."""
+
+    def __init__(self, functions):
+        self.schema, self.model, self.documents = load_schema(functions), None, None
+
+    def step(self, previous, assistant, user, *, assistant_acts=None, now=None):
+        acts = [*assistant_acts, *to_acts(user)]
+        changes = {"turn": previous.turn + 1, "acts": acts, "out_of_scope": "undefined" in user}
+        return self.apply(previous, acts, now).model_copy(update=changes)
