@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import yaml
 
@@ -79,7 +79,7 @@ def _regularity(text: str, delimiter: str) -> int:
 class _PlainYaml(yaml.SafeLoader):
     """Reads scalars as JSON does, so that `no`, `on`, `10:30`, `007` and dates stay text."""
 
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
     def construct_document(self, node: yaml.Node) -> Any:
         @cache
@@ -89,7 +89,7 @@ class _PlainYaml(yaml.SafeLoader):
 
         if size(node) > MAX_YAML_NODES:
             raise ValueError(f"with its aliases written out it has over {MAX_YAML_NODES:,} parts")
-        return super().construct_document(node)  # type: ignore[no-untyped-call]
+        return super().construct_document(node)
 
 
 for _tag, _form in {

@@ -97,7 +97,7 @@ def service_from_langchain(tool: Any) -> Service:
                 f"{tool.name}: Its arguments use Pydantic 1. Move them to Pydantic 2."
             )
         injected = whole.model_fields.keys() - parameters.model_fields.keys()
-        hidden: dict[str, Any] = dict.fromkeys(injected, (SkipJsonSchema[Any], None))
+        hidden: dict[str, Any] = dict.fromkeys(injected, (Annotated[Any, SkipJsonSchema()], None))
         parameters = create_model(whole.__name__, __base__=whole, **hidden) if hidden else whole
     function = acall if coroutine and not plain else call
     return _service(tool.name, tool.description, parameters, function, read_only)
@@ -153,7 +153,7 @@ def _is_injected(annotation: Any) -> bool:
 class _Generator(GenerateJsonSchema):
     """Keeps the names of enum members, and leaves a bad type for the reader to refuse by field."""
 
-    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
 
     def enum_schema(self, schema: Any) -> dict[str, Any]:
         spec = super().enum_schema(schema)

@@ -13,7 +13,7 @@ Spec = dict[str, Any]
 
 
 class Simplifier:
-    """Simplifies the parts of one function's schema, within a budget that references cannot blow."""
+    """Simplifies the parts of one function's schema, with a cap on what references add."""
 
     def __init__(self, root: Spec) -> None:
         self.root = root
@@ -35,8 +35,9 @@ class Simplifier:
         own = {k: v for k, v in spec.items() if k not in ("$ref", "allOf", "anyOf", "oneOf")}
         if "const" in own:
             own["enum"] = [own.pop("const")]
-        if types := take_names(own, "type"):
-            own |= _either([{"type": name} for name in types])
+        types = take_names(own, "type")
+        own.pop("type", None)
+        own |= _either([{"type": name} for name in types]) if types else {}
         if None in take(own, "enum", list, []):
             own["nullable"] = True
         return _merge(plain, own)

@@ -12,79 +12,19 @@ MAX_WORDS = 12
 BUDGET_SECONDS = 0.25
 
 _BEAM = 8
-_GAPS = ("", " ", "-", "/", ":", "_", "(", ") ", ")")
+_GAPS = ("", " ", "-", "/", ":", "_", "#", "(", ") ", ")")
 _EDGES = " \t\n.,;:!?\"'\u201c\u201d\u2018\u2019"
-_FILLERS = frozenset(
-    [
-        "it",
-        "its",
-        "it's",
-        "is",
-        "was",
-        "my",
-        "the",
-        "a",
-        "our",
-        "that",
-        "that's",
-        "thats",
-        "this",
-        "number",
-        "no",
-        "code",
-        "id",
-        "ref",
-        "reference",
-        "order",
-        "please",
-        "pls",
-        "thanks",
-        "to",
-        "for",
-        "on",
-        "ok",
-        "yes",
-        "sorry",
-        "um",
-        "uh",
-        "i",
-        "think",
-    ]
+_FILLER = re.compile(
+    r"it|its|it's|is|was|my|the|our|that|that'?s|this|number|no|code|id|ref|reference|order"
+    r"|please|pls|thanks|to|for|on|ok|yes|sorry|um|uh",
+    re.IGNORECASE,
 )
-_ALPHABET = [
-    "alpha",
-    "alfa",
-    "bravo",
-    "charlie",
-    "delta",
-    "echo",
-    "foxtrot",
-    "golf",
-    "hotel",
-    "india",
-    "juliet",
-    "juliett",
-    "kilo",
-    "lima",
-    "mike",
-    "november",
-    "oscar",
-    "papa",
-    "quebec",
-    "romeo",
-    "sierra",
-    "tango",
-    "uniform",
-    "victor",
-    "whiskey",
-    "whisky",
-    "xray",
-    "yankee",
-    "zulu",
-    "zed",
-    "zee",
-]
-_SPOKEN = {word: word[0] for word in _ALPHABET} | {"oh": "0", "nought": "0", "plus": "+"}
+_ALPHABET = (
+    "alpha alfa bravo charlie delta echo foxtrot golf hotel india juliet juliett kilo lima mike "
+    "november oscar papa quebec romeo sierra tango uniform victor whiskey whisky xray yankee zulu "
+    "zed zee"
+)
+_SPOKEN = {word: word[0] for word in _ALPHABET.split()} | {"oh": "0", "nought": "0", "plus": "+"}
 _SPOKEN |= {"dash": "-", "hyphen": "-", "slash": "/", "dot": ".", "underscore": "_", "space": ""}
 
 
@@ -114,7 +54,7 @@ def _spelled(text: str) -> list[str]:
 
 
 def _trimmed(words: list[str]) -> list[str]:
-    kept = [i for i, word in enumerate(words) if word.strip(_EDGES).casefold() not in _FILLERS]
+    kept = [i for i, word in enumerate(words) if not _FILLER.fullmatch(word.strip(_EDGES))]
     return words[kept[0] : kept[-1] + 1] if kept else []
 
 
@@ -149,7 +89,8 @@ class _Fitter:
         for before, after in ((0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (3, 0), (0, 3)):
             if codes := self.whole(words[max(first - before, 0) : last + after]):
                 return codes
-        return self.within(words) if len(self.within(words)) > 1 else []
+        # Only so that two codes get a better reason than a bad format.
+        return codes if len(set(codes := self.within(words))) > 1 else []
 
     def within(self, words: list[str]) -> list[str]:
         """Every code in a message."""

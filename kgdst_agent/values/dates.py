@@ -5,7 +5,8 @@ from collections.abc import Callable
 from datetime import date, timedelta
 
 from dateutil.easter import easter
-from dateutil.relativedelta import relativedelta, weekdays
+from dateutil.relativedelta import relativedelta
+from dateutil.relativedelta import weekday as nth_weekday
 
 from kgdst_agent.errors import InvalidValueError
 from kgdst_agent.values import days
@@ -46,7 +47,10 @@ _WEEKDAY = rf"(?P<weekday>{_WEEKDAY_NAMES})"
 _ON_WEEKDAY = rf"(?:(?:this |next |last )?{_WEEKDAY}[.,]? )?(?:the )?"
 _MONTH = rf"(?P<month>{MONTH_NAMES})\.?"
 _DAY = r"(?<![\d:.])(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_YEAR = r"(?:,? (?:of |in )?(?P<year>(?:19|20) ?\d\d|19 oh \d|(?:last|this|next) year|[3-9]\d))?"
+_YEAR = (
+    r"(?:(?:,? (?:of |in )?|-(?=\d{4}))"
+    r"(?P<year>(?:19|20) ?\d\d|19 oh \d|(?:last|this|next) year|[3-9]\d))?"
+)
 _SOME_MONTH = rf"(?:{_MONTH}{_YEAR}|(?P<step>last|this|next|the) month)"
 _UNIT = r"(?:day|night|week|wk|fortnight|month|year)s?"
 _PERIOD = rf"(?:{AMOUNT}|the) {_UNIT}"
@@ -126,8 +130,10 @@ def _within_month(match: Match, context: Context) -> date:
     def find(first: date) -> date:
         if weekday is None:
             return first + relativedelta(day=31) if nth < 0 else first.replace(day=nth)
-        day = first + relativedelta(day=31 if nth < 0 else 1, weekday=weekdays[weekday](nth))
-        return day.replace(day=day.day if day.month == first.month else 0)
+        day = first + relativedelta(day=31 if nth < 0 else 1, weekday=nth_weekday(weekday, nth))
+        if day.month != first.month:
+            raise InvalidValueError("There is no such date.")
+        return day
 
     if match["month"]:
         month = _MONTHS.index(match["month"][:3]) + 1
@@ -178,7 +184,7 @@ def _holiday(form: str, make: Callable[[int], date]) -> Rule:
 
 
 def _nearby(form: str, step: int) -> Rule:
-    return _shifted(form, lambda _, context: context.now.date() + timedelta(step))
+    return _shifted(f"(?:{form})s?", lambda _, context: context.now.date() + timedelta(step))
 
 
 _ALONE = r"(?<![\d/.-])"

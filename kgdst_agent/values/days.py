@@ -93,7 +93,9 @@ def _choose(
         raise InvalidValueError("There is no such date.")
     ranked = sorted(options, key=rank)
     # A weekday may point a little way off, but a match a year away is more likely a slip.
-    close = (option for option in ranked if abs(option - (near or start or today)).days <= 62)
+    close = (
+        o for o in ranked if abs(o - (near or start or today)).days <= (14 if rank(o)[0] else 62)
+    )
     fitting = (option for option in (ranked[0], *close) if option.weekday() == weekday)
     return with_weekday(next(fitting, ranked[0]), weekday)
 

@@ -1,6 +1,7 @@
 """Match what a model or an app wrote to a member of an enum, or to a boolean."""
 
 import re
+from collections.abc import Callable
 from enum import Enum
 from functools import lru_cache
 from typing import Any
@@ -27,7 +28,7 @@ def read_member(value: Any, slot: Slot) -> Any:
     value = value.value if isinstance(value, Enum) else value
     text = str(value).strip()
     names = _names(slot)
-    tests = (
+    tests: tuple[Callable[[Any], bool], ...] = (
         lambda name: name == value and isinstance(name, bool) == isinstance(value, bool),
         lambda name: str(name).casefold() == text.casefold(),
         lambda name: _key(str(name)).replace(" ", "") == _key(text).replace(" ", "") != "",

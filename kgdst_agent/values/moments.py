@@ -15,7 +15,7 @@ Moment = date | time | datetime
 _RULES = [*times.CLEAR_RULES, *dates.RULES, *times.BARE_RULES]
 _NOUNS = {"date": "date", "time": "time", "datetime": "day and time"}
 # Left over beside a value, these words would change what it means.
-_UNREAD = r"\d|\b(not|except|or|between|every|ago|half|quarter|past|hours?|min(ute)?s?)\b"
+_UNREAD = r"\d|\b(not|except|or(?! so\b)|between|every|ago|half|quarter|past|hours?|min(ute)?s?)\b"
 _UNREAD_IN_DATE = (
     rf"\b(next|last|following|weeks?|weekend|fortnight|months?|years?|eve|{dates.MONTH_NAMES})\b"
 )
@@ -23,6 +23,7 @@ _BOUNDS = {
     "after": r"\b(after|earliest|from|since)\b",
     "before": r"\b(before|latest|by|until|deadline)\b",
 }
+_HALF_OF_DAY = r" ?([ap]\.?m|in the (morning|afternoon|evening)|at night|tonight)\b"
 _ZONE = re.compile(r"\b(utc|gmt|bst|ces?t|ist|[ecmp][sd]?t|eastern|central|pacific)\b")
 
 
@@ -30,7 +31,9 @@ def read_moment(text: str, context: Context) -> Moment:
     kind = context.slot.kind
     if moment := _from_iso(text, context):
         return moment
-    words = normalise(text)
+    # A span may stop short of the "pm" or the "in the evening" that follows it.
+    whole = re.search(rf"(?<!\w){re.escape(text)}{_HALF_OF_DAY}", context.said, re.IGNORECASE)
+    words = normalise(whole[0] if whole else text)
     if kind == "date" and (lone := re.fullmatch(r"\W*(?:the )?(\d\d?)\W*", words)):
         return days.in_some_month(int(lone[1]), context)
     if kind == "date":
@@ -82,8 +85,9 @@ def _is_unclear(found: Found, context: Context) -> bool:
     if kind == "datetime" and _ZONE.search(rest):
         return True
     # In "3 to 5 may" or "3-5 may", the 3 is no time.
-    if kind == "date" and re.search(rf"{TAKEN} ?(-|to|and|&|,) ?{TAKEN}", rest):
-        return any(isinstance(value, Clock) and not value.half for value in found.values[:1])
+    has_bare_number = any(isinstance(value, Clock) and not value.half for value in found.values)
+    if kind == "date" and has_bare_number and re.search(rf"{TAKEN} ?(-|to|and|&) ?{TAKEN}", rest):
+        return True
     # "After five" is a bound, which only a slot for that bound can hold.
     return any(
         re.search(rf"\b{word}\b", rest) and not re.search(fits, context.about)
@@ -98,7 +102,7 @@ def _as_date(value: date) -> date:
 def _times(found: Found, words: str, context: Context, day: date | None) -> list[time]:
     return [
         value.time() if isinstance(value, datetime) else times.settle(value, words, context, day)
-        for value in found.values
+        for value in dict.fromkeys(found.values)
         if isinstance(value, Clock | datetime)
     ]
 

@@ -8,7 +8,8 @@ from kgdst_agent.values.context import Context
 from kgdst_agent.values.scanning import Rule, normalise, only, scan
 
 _DIGITS = (
-    r"\d{1,3}(?:,\d{2,3})*,\d{3}(?!\d)(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d\d?|\d{1,3}(?: 000)+"
+    r"\d{1,3}(?:,\d{2,3}){0,9},\d{3}(?!\d)(?:\.\d+)?"
+    r"|\d{1,3}(?:\.\d{3}){1,9},\d\d?|\d{1,3}(?: 000){1,9}"
     r"|\d+,\d\d?(?![\d,])|(?:\d+ )?\d/\d\d?|\d{1,30}(?:\.\d+)?(?:e-?\d\d?)?|\.\d+"
 )
 _PARTS = {"half": Decimal("0.5"), "quarter": Decimal("0.25")}
@@ -27,7 +28,20 @@ AMOUNT = rf"(?:half an?|(?:a )?quarter of an?|(?:a )?couple(?: of)?|an?|{_DIGITS
 """The words that may count a unit."""
 
 _DURATION = re.compile(rf"({AMOUNT})[ -]?{_UNIT}({_AND_PART})?\b")
-_VAGUE = re.compile(r"\b(few|several|some|many|lots|dozens|hundreds|thousands|not|odd|teen)\b|\d")
+_REWRITES = [
+    (r"(?<=\d) ?h ?(\d\d?)(?: ?m)?\b", r" hours \1 minutes"),
+    (r"(?<=\d) ?h\b", " hours"),
+    (r"(?<=\d)(?=[a-z])(?!e-?\d)", " "),
+    (r"\b(x|usd|eur|gbp|rs)(?=\d)", r"\1 "),
+    (r"(?<!\d )\bpoint (?=\d)", "0."),
+    (r"\b([13])[ -]quarters?\b(?: of an?\b)?", r"\1/4"),
+    (r"\b(?:a|1) (\d) (?:rd|th)\b(?: of\b|$)", r"1/\1"),
+    (r"(?<!and a )\bhalf(?: a| 1)? (?=dozen|1000)", "0.5 "),
+    (r"(?<!and a )\bquarter(?: of)?(?: a)? (?=1000)", "0.25 "),
+    # The unit of a rate, as in "$20 an hour" or "twice a week", is no second number.
+    (rf"(\d(?: (?!and)\w+)?|once|twice) an? {_UNIT}\b", r"\1"),
+]
+_VAGUE = re.compile(r"\b(few|several|some|many|lots|dozens|hundreds|thousands|not)\b|\d")
 _SELF = re.compile(r"\b(me|myself|i|my own|alone|solo)\b")
 _COMPANION = re.compile(
     r"\b(?:(?:my|our|the|his|her|an?) )?(\d+)\b|\b(?:my|our|the|his|her|an?) (\w+)"
@@ -56,7 +70,7 @@ def read_number(text: str, context: Context) -> int | float:
     if value is None and not re.search(r"\d", text):
         value = _spoken(words, context)
     if value is None:
-        found = scan(_spaced(words), _RULES, context)
+        found = scan(_tidy(words), _RULES, context)
         if found.errors:
             raise found.errors[0]
         is_sum = len(found.values) > 1 and re.search(r"\b(and|plus|x|by)\b|\+", found.rest)
@@ -67,7 +81,7 @@ def read_number(text: str, context: Context) -> int | float:
 
 
 def find_numbers(text: str, context: Context) -> list[int | float]:
-    values = scan(_spaced(normalise(text)), _RULES, context).values
+    values = scan(_tidy(normalise(text)), _RULES, context).values
     return [_typed(v, context) for v in values if context.slot.kind != "integer" or v == int(v)]
 
 
@@ -79,10 +93,10 @@ def _typed(value: Decimal, context: Context) -> int | float:
     return int(value)
 
 
-def _spaced(words: str) -> str:
-    """Part a number from a unit or a currency that touches it, as in "5kg", "x2" or "usd20"."""
-    words = re.sub(r"(?<=\d)(?=[a-z])(?!e-?\d)", " ", words)
-    return re.sub(r"\b(x|usd|eur|gbp|rs)(?=\d)", r"\1 ", words)
+def _tidy(words: str) -> str:
+    for form, plain in _REWRITES:
+        words = re.sub(form, plain, words)
+    return words
 
 
 def _headcount(words: str) -> Decimal | None:
@@ -91,9 +105,9 @@ def _headcount(words: str) -> Decimal | None:
         r"\W*(?:(?:just|only|its|by|on|all) )*(?:me|myself|my own|alone|solo)(?: only)?\W*", words
     ):
         return Decimal(1)
-    if not _SELF.search(words) or not re.search(r"\b(and|plus)\b|[+&]", words):
+    if not _SELF.search(words) or not re.search(r"\b(and|plus)\b|[+&]|, my", words):
         return None
-    if re.search(r"\b(of us|in all|total|including|or|not)\b", words):
+    if re.search(r"\b(of us|in all|total|including|or|not|\d for)\b", words):
         return None
     count = 1
     for part in re.split(r"\band\b|\bplus\b|[,+&]", _SELF.sub(",", words)):
@@ -114,9 +128,12 @@ def _is_group(part: str) -> bool:
 
 
 def _spoken(words: str, context: Context) -> Decimal | None:
-    """Read "no", and numbers said in pieces: "two oh five", "nineteen ninety"."""
+    """Read "no", "a room" for `rooms`, and numbers said in pieces, such as "two oh five"."""
     if re.fullmatch(r"\W*(no|nil|nothing|nobody|no 1|no [a-z]+s)\W*", words):
         return Decimal(0)
+    one = re.fullmatch(r"\W*(?:just )?an? (?:\w+ ){0,2}(\w+)\W*", words)
+    if one and f"{one[1]}s" in context.name.split() and not re.search(r"\d|half|quarter", words):
+        return Decimal(1)
     pieces = re.fullmatch(r"\W*(\d\d? \d\d|\d\d? oh \d|\d(?: (?:\d|oh)){2,})\W*", words)
     # For a price, "two fifty" may be 250 or 2.50.
     if pieces and context.slot.kind == "integer":
@@ -166,17 +183,15 @@ _RULES = [
     Rule(
         rf"(?P<whole>{_DIGITS}) (?:{_CURRENCY}) (?:and )?(?P<cents>\d\d?)(?: (?:{_CENTS}))?", _money
     ),
-    Rule(rf"(?P<whole>)(?<![.,])(?P<cents>\d+) (?:{_CENTS})", _money),
+    Rule(rf"(?P<whole>)(?<![.,])(?P<cents>\d\d?) (?:{_CENTS})", _money),
     Rule(
-        r"(?:a )?half(?: a)? (dozen|1 1000+|1000+)",
-        lambda m, _: Decimal(_SCALES.get(m[1]) or m[1].split()[-1]) / 2,
-    ),
-    Rule(
-        rf"{_SIGN}(?:(?P<count>{AMOUNT}) |(?=dozen))(?P<scales>(?:{_SCALE})(?: (?:{_SCALE}))?){_SUFFIX}",
+        rf"{_SIGN}(?:(?P<count>{AMOUNT}) |(?=dozen))"
+        rf"(?P<scales>(?:{_SCALE})(?: (?:{_SCALE}))?){_SUFFIX}",
         _quantity,
     ),
     Rule(
-        rf"{_SIGN}(?P<count>(?:{_DIGITS})(?:{_AND_PART})?)(?: (?:st|nd|rd|th))?(?P<scales>){_SUFFIX}",
+        rf"{_SIGN}(?P<count>(?:{_DIGITS})(?:{_AND_PART})?)"
+        rf"(?: (?:st|nd|rd|th))?(?P<scales>){_SUFFIX}",
         _quantity,
     ),
     Rule("|".join([*_COUNTS, *_PARTS]), lambda match, _: amount(match[0])),

@@ -20,6 +20,10 @@ _SIGNS = str.maketrans(
     {"\u2019": "", "'": "", "\u2212": "-", "\u2013": "-", "\u2014": " - ", TAKEN: " "}
     | {"½": " 1/2", "¼": " 1/4", "¾": " 3/4"}
 )
+# The 's of "Friday's", the hyphen of "seven-thirty" and the mark in 5'10.
+_BREAKS = re.compile(
+    r"(?<=day)['\u2019]s\b|(?<=[a-z])-(?=[a-z])|(?<=\d)['\u2019](?=\d)", re.IGNORECASE
+)
 _PRONOUN = re.compile(
     r"\b((?:the|that|this) (?:\S+ ){1,2})(?<!ty )(?<!just )(?<!only )one\b(?! \w)"
 )
@@ -30,7 +34,7 @@ _POINTER = re.compile(
 
 def normalise(text: str) -> str:
     """Lower case, single spaces, no apostrophes, and digits for number words."""
-    text = unicodedata.normalize("NFKC", text.translate(_SIGNS)).casefold()
+    text = unicodedata.normalize("NFKC", _BREAKS.sub(" ", text).translate(_SIGNS)).casefold()
     text = " ".join(text.encode(errors="replace").decode().split())
     # "The second one" points at an offer, and "the 7pm one" holds no 1.
     text = _PRONOUN.sub(r"\1", _POINTER.sub("that", text))

@@ -10,7 +10,10 @@ from kgdst_agent.values.dates import MONTH_NAMES
 from kgdst_agent.values.numbers import AMOUNT, amount
 from kgdst_agent.values.scanning import Rule
 
-_PART_OF_DAY = re.compile(r"(?<!good )\b(?:to)?(morning|afternoon|evening|night|nite)\b")
+_PART_OF_DAY = re.compile(
+    r"(?<!good )(?<!last )(?<!one )(?<!1 )(?<!per )"
+    r"\b(?:to)?(morning|afternoon|evening|night|nite)\b"
+)
 _MORNING = re.compile(r"\b(alarms?|wake|breakfast|morning)\b")
 _EVENING = re.compile(
     r"\b(dinner|table|restaurants?|evening|night|bedtime|movies?|cinema|concerts?|theat(re|er))\b"
@@ -37,8 +40,6 @@ def settle(clock: Clock, words: str, context: Context, day: date | None = None) 
     else:
         morning = clock.hour % 12 * 60 + clock.minutes
         is_pm = clock.half == "p" if clock.half else _is_pm(morning, words, context, day)
-        # "Ten to twelve in the morning" is before noon, not before midnight.
-        is_pm ^= morning < 0 and clock.half == "a"
         minutes = morning + 720 * is_pm
     return time(*divmod(minutes % _DAY_MINUTES, 60), clock.second)
 
@@ -49,11 +50,16 @@ def _is_pm(morning: int, words: str, context: Context, day: date | None) -> bool
     dates = " ".join(context.known[slot.name].text for slot in context.filled("date"))
     start = _minutes(context.sibling("time", "datetime")) if context.is_end else None
     old = _minutes(context.old)
-    nearby = (context.said, dates) if start is None and old is None else ()
-    for source in (words, *nearby):
-        if len(parts := set(_PART_OF_DAY.findall(source.casefold()))) == 1:
-            is_night = bool(parts & {"night", "nite"})
-            return (hour >= 5) if is_night else ("morning" in parts) == (morning < 0)
+    if parts := _PART_OF_DAY.findall(words):
+        if parts[0] in ("night", "nite"):
+            return hour >= 5
+        # "Ten to twelve in the morning" counts back from noon.
+        return parts[0] != "morning" or morning < 0
+    if start is None and old is None:
+        # Further off, a part of the day counts only for the hours that it could hold.
+        parts = _PART_OF_DAY.findall(f"{context.said} {dates}".casefold())
+        if len(set(parts)) == 1 and hour >= 5 and parts[0] != "afternoon":
+            return bool(parts[0] != "morning")
     if start is not None and len(context.days) < 2:
         return (morning + 720 - start - 1) % _DAY_MINUTES < (morning - start - 1) % _DAY_MINUTES
     if old is not None and abs(morning + 720 - old) <= 240:
@@ -122,7 +128,8 @@ CLEAR_RULES = [
     Rule(rf"(?:in )?{_LENGTH} (?P<way>ago|from now|later|earlier)", _offset),
     Rule(rf"in {_LENGTH}", _offset),
     Rule(
-        r"(?:a )?(?P<lead>half|quarter|[12]?[05]|\d\d?(?= min| past))(?: min(?:ute)?s?)?[ -]"
+        r"(?<![:.])(?:a )?(?P<lead>half|quarter|[12]?[05]|\d\d?(?= min| past))"
+        r"(?: min(?:ute)?s?)?[ -]"
         rf"(?P<way>past|after|to|till?|before)[ -](?P<hour>\d\d?|noon|midday|midnight){_TAIL}"
         rf"(?![:.]\d){_NOT_A_DATE}",
         _clock,
@@ -141,7 +148,7 @@ CLEAR_RULES = [
 
 BARE_RULES = [
     Rule(r"(?:right )?now", lambda _, context: context.now.replace(second=0, microsecond=0)),
-    Rule(rf"{_START}(?P<hour>\d\d??)[. -]?{_MINUTES}(?: ?(?:hours|hrs|h))?{_TAIL}", _clock),
+    Rule(rf"{_START}(?P<hour>\d\d??)[. ]?{_MINUTES}(?: ?(?:hours|hrs|h))?{_TAIL}", _clock),
     Rule(rf"{_START}{_HOUR}h?(?![.:/]\d)(?! (?:hours?|hrs?|min|days?|people)){_TAIL}", _clock),
 ]
 """Forms that are times only if no date has claimed their numbers."""
