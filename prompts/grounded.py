@@ -14,6 +14,8 @@ from kgdst_agent.schema import Schema
 Method = Literal["seq2seq", "d3st", "type", "value", "examples"]
 
 TOP_K: dict[Method, int] = {"seq2seq": 0, "d3st": 0, "type": 10, "value": 30, "examples": 1}
+D3ST_TOKENS = 1024
+"""D3ST's room beyond `max_tokens`. MultiWOZ's 30 slots with their members alone take 942."""
 
 
 class GroundedOptions(BaseModel):
@@ -97,7 +99,8 @@ class GroundedPrompt:
         return f"{self.head} {self.context}".strip()
 
     def ids(self, vocabulary: Vocabulary) -> tuple[int, ...]:
-        return fit(vocabulary, self.head, self.context, self.options.max_tokens)
+        limit = self.options.max_tokens + (D3ST_TOKENS if self._params else 0)
+        return fit(vocabulary, self.head, self.context, limit)
 
     def write(self, state: State) -> str:
         return self._params.write(state) if self._params else write_state(state)

@@ -61,7 +61,7 @@ def read_schema(path: Path) -> Schema:
 
 def read_conversations(file: Path, schema: Schema) -> list[Conversation]:
     """Read labelled conversations, checking every name in their labels against the schema."""
-    conversations = []
+    conversations: list[Conversation] = []
     for place, record in read_lines(file):
         with located(place):
             conversation = Conversation.model_validate({"id": len(conversations) + 1, **record})

@@ -87,7 +87,7 @@ class SgdSplit:
         original = frame["service"]
         service = self.schema.services[self._names[original, ""]]
         for action in frame["actions"]:
-            name, slot = action["act"].lower(), self._names.get((original, action["slot"]))
+            name, slot = action["act"].lower(), self._names.get((original, action["slot"]), "")
             if name in ("inform_intent", "affirm_intent", "offer_intent"):
                 intent = (action["values"] or [frame["state"]["active_intent"]])[0]
                 name = "offer_intent" if role == "assistant" else "inform_intent"

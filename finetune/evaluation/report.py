@@ -70,7 +70,7 @@ class Tally:
         self._sums: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
 
     def add(self, dialogue: str, name: str, part: float, whole: float = 1) -> None:
-        self._sums[name][dialogue].update({"part": part, "whole": whole})  # type: ignore[arg-type]
+        self._sums[name][dialogue].update({"part": part, "whole": whole})
 
     def add_f1(self, dialogue: str, name: str, right: int, expected: int, found: int) -> None:
         self.add(dialogue, name, 2 * right, expected + found)

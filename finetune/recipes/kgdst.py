@@ -214,7 +214,7 @@ PRESETS = {
     "cpu": Kgdst(
         base=SMALL,
         settings=Settings(1000, int8=True, bfloat16=True, evaluate_every=250),
-        format=GroundedOptions(max_tokens=640, max_output=128),
+        format=GroundedOptions(max_tokens=640, max_output=192),
         batch_size=8,
         micro_batch=4,
         dev_dialogues=12,

@@ -137,7 +137,7 @@ def test_the_symbolic_metrics(frames):
         tally, cafe, replace(cafe.account, state={}, history=undefined, next=[]), "unseen"
     )
     symbolic.count(tally, left_ferry, left_ferry.account, "seen")
-    # Two turns are flagged and one should be. Missing a query costs SaF1; missing a goodbye does not.
+    # Two turns are flagged and one should be. A missed query costs SaF1; a missed goodbye does not.
     assert {name: round(figure.value) for name, figure in tally.figures().items()} == {
         **{"uaaf1": 67, "af1": 67, "jga": 50, "jga seen": 100, "jga unseen": 0},
         **{"saf1": 50, "saf1 seen": 0, "saf1 unseen": 100},

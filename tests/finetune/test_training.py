@@ -24,7 +24,9 @@ from kgdst_agent.tracker import Tracker
 
 EXACT = "int8=false bfloat16=false warmup=0"
 QUICK = f"{EXACT} share=1 batch_size=3 micro_batch=1 top_k=3 max_output=4"
-OVERFIT = f"{EXACT} share=1 batch_size=3 micro_batch=3 rank=0 learning_rate=0.03 absolute_rate=true"
+OVERFIT = (
+    f"{EXACT} share=1 batch_size=3 micro_batch=3 rank=0 learning_rate=0.007 absolute_rate=true"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +63,7 @@ def assert_same_weights(one, other, name="adapter.safetensors", tolerance=0.0):
 def test_kgdst_overfits_and_retrieves_through_chroma_in_the_tracker(
     kgdst, command, multiwoz, kennel, tmp_path
 ):
-    assert kgdst(*command(80, f"{OVERFIT} top_k=2 save_every=10"))[0] == 0
+    assert kgdst(*command(90, f"{OVERFIT} top_k=2 save_every=10 retrieval_weight=1"))[0] == 0
     scoring = ["eval", "multiwoz", "--data", multiwoz, "--model", tmp_path / "out", "--json"]
     assert figures(kgdst(*scoring, "--plots", tmp_path))["jga"] == 100
     assert (tmp_path / "loss.png").exists()
@@ -78,7 +80,7 @@ def test_ifst_overfits_and_an_undefined_action_leads_to_the_next_service(
     kgdst, command, sgd, tmp_path
 ):
     options = f"{OVERFIT} randomise=false variants=false save_every=999"
-    assert kgdst(*command(130, options, "ifst", sgd))[0] == 0
+    assert kgdst(*command(105, options, "ifst", sgd))[0] == 0
     scoring = ["eval", "sgd", "--data", sgd, "--model", tmp_path / "out", "--json"]
     assert set(figures(kgdst(*scoring, "--paper")).values()) == {100}
     messages = [
@@ -251,7 +253,7 @@ def test_the_shipped_recipe_learns_and_tuning_continues_from_it(
     monkeypatch.setattr(corpus, "FOLDER", data)
     monkeypatch.setattr(assistant, "MADE_UP_DIALOGUES", 4)
 
-    options = f"{EXACT} frozen_layers=0 learning_rate=0.1"
+    options = f"{EXACT} frozen_layers=0 learning_rate=0.03"
     assert kgdst(*command(50, options, "shipped", data, "first"))[0] == 0
     losses = [record["loss"] for record in log(tmp_path / "first")]
     assert sum(losses[-10:]) < sum(losses[:10]) / 10
