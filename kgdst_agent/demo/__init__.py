@@ -15,6 +15,13 @@ This demo books hotels in Saltby and Fernwick, two made-up towns. Try:
   do they allow dogs?
   two nights from Friday, for 2 guests"""
 
+QUESTIONS = {
+    "ask.town": "Which town: Saltby or Fernwick?",
+    "ask.check_in": "Which day do you arrive?",
+    "ask.nights": "For how many nights?",
+    "ask.guests": "For how many guests?",
+}
+
 
 def make_agent(
     docs: Path | None = None,
@@ -26,4 +33,4 @@ def make_agent(
     """The demo. By default it forgets its conversations and its bookings when it ends."""
     hotels = Hotels(bookings)
     functions = [hotels.find_hotels, hotels.book_room, hotels.list_bookings, hotels.cancel_booking]
-    return Agent(functions, docs or DOCS, model, sessions=sessions)
+    return Agent(functions, docs or DOCS, model, sessions=sessions, templates=QUESTIONS)

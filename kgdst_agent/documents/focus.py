@@ -11,8 +11,10 @@ from kgdst_agent.documents.pages import Page, file_title
 
 EARLIER = 0.65
 """The weight of a page that was named before the latest one."""
-UNNAMED, UNNAMED_THING = 0.7, 0.5
-"""The weights of pages that nobody named."""
+GENERAL = 0.7
+"""The weight of a general page that nobody named."""
+UNLIKELY = 0.5
+"""The weight of a page that may be about another thing than the one meant."""
 RECENT = 20
 """The messages to look back through."""
 
@@ -30,6 +32,8 @@ class Focus:
     """Without its mentions of things, which say where to look and not what for."""
     weights: Mapping[int, float]
     """How likely each piece under discussion is to be meant, by position."""
+    elsewhere: float
+    """The weight of the general pages that are not among them."""
     has_thing: bool
 
 
@@ -74,22 +78,29 @@ class Subjects:
 
         weights: dict[int, float] = {}
         things: list[Page] = []
+        in_state, met_state = frozenset[int]().union(*held), False
         for group in groups:
-            is_latest = not weights
-            pages = {self._pages[n]: any(n in some for some in held) for n in group}
-            new = [page for page in pages if not any(map(page.is_rival_of, things))]
-            for page in new:
-                # Talk of a general topic does not push back the thing that the state holds.
-                is_current = is_latest or (pages[page] and not things)
+            new = {
+                n: self._pages[n] for n in group if not any(map(self._pages[n].is_rival_of, things))
+            }
+            is_latest, is_open = not weights, not things and not met_state
+            for number, page in new.items():
+                # Talk of a general topic does not push back the page that the state holds.
+                is_current = is_latest or (is_open and number in in_state)
                 for row in page.pieces if is_current or page.is_thing else ():
                     weights.setdefault(row, 1.0 if is_current else EARLIER)
-            things += (page for page in new if page.is_thing)
-        weights |= {row: 1.0 for value in about for row in self._sections.get(key(value), ())}
+            things += (page for page in new.values() if page.is_thing)
+            met_state |= bool(group & in_state)
+        section = next((rows for value in about if (rows := self._sections.get(key(value)))), [])
+        if not things:
+            weights |= dict.fromkeys(section, 1.0)
+        # If the state names a page or a section that is no known thing, any other may be its rival.
+        elsewhere = UNLIKELY if (held or section) and not things else GENERAL
 
         for naming in namings[0][::-1]:
             if any(self._pages[number].is_thing for number in naming.pages):
                 question = f"{question[: naming.start]}it{question[naming.end :]}"
-        return Focus(self.without_kinds(question), weights, has_thing=bool(things))
+        return Focus(self.without_kinds(question), weights, elsewhere, has_thing=bool(things))
 
     def _named_by(self, value: str) -> Group:
         """The pages that a value names as a whole."""
@@ -98,7 +109,7 @@ class Subjects:
 
 
 def _latest_first(namings: Sequence[Sequence[Naming]], held: Sequence[Group]) -> Iterator[Group]:
-    """The pages named by the question, by each message before it, and by each value of the state."""
+    """The pages named by the question, by each earlier message, and by each value of the state."""
     clear = {page for some in namings for n in some if len(n.pages) == 1 for page in n.pages}
     for number, some in enumerate(namings):
         for is_whole in (True, False):

@@ -41,7 +41,7 @@ def read_folder(folder: Path) -> tuple[list[Piece], list[str]]:
         try:
             pieces += (replace(piece, source=source.as_posix()) for piece in _read(path))
         except Exception as error:  # Each parser has its own errors for a damaged file.
-            problems.append(f"Skipped {source.as_posix()}: {error or type(error).__name__}")
+            problems.append(f"Skipped {source.as_posix()}: {str(error) or type(error).__name__}")
         if len(pieces) > MOST_PIECES:
             raise InputError(
                 f"{folder} holds more than {MOST_PIECES:,} passages, which is the limit. "

@@ -42,7 +42,7 @@ def split(paragraphs: Iterable[str], subject: str, headings: tuple[str, ...]) ->
     text = ""
     for part in (part for paragraph in paragraphs for part in _shortened(paragraph)):
         belongs = bool(headings) or text.endswith((":", "?")) or _is_caption(text)
-        if text and not (belongs and len(text) + len(part) <= LONGEST):
+        if text and not (belongs and len(text) + len(part) < LONGEST):
             yield Piece(text, subject, headings)
             text = ""
         text = f"{text}\n{part}" if text else part

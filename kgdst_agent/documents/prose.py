@@ -48,20 +48,7 @@ def read_html(path: Path) -> list[Piece]:
 
 def read_pdf(path: Path) -> list[Piece]:
     """A PDF marks no headings, so lines in larger type than the body are taken for them."""
-    from pypdf import PdfReader
-
-    pages = PdfReader(path).pages
-    if len(pages) > MOST_PAGES:
-        raise InputError(f"It has {len(pages):,} pages, and the limit is {MOST_PAGES:,}. Split it.")
-    runs: list[tuple[int, str]] = []
-
-    def note(text: str, matrix: list[float], text_matrix: list[float], _: Any, size: float) -> None:
-        size *= hypot(*matrix[2:4]) * hypot(*text_matrix[2:4])
-        runs.append((round(size) if text.strip() or not runs else runs[-1][0], text))
-
-    for page in pages:
-        page.extract_text(visitor_text=note)
-        runs.append((runs[-1][0] if runs else 0, "\n"))
+    runs = _runs(path)
     ink: Counter[int] = Counter()
     for size, text in runs:
         ink[size] += len(text.strip())
@@ -77,6 +64,29 @@ def read_pdf(path: Path) -> list[Piece]:
     has_title = bool(larger) and sum(size == larger[0] for size, _ in groups) == 1
     top = 1 if has_title else 2
     return outline((larger.index(size) + top if size else 0, text) for size, text in groups)
+
+
+def _runs(path: Path) -> list[tuple[int, str]]:
+    """A PDF's text in reading order, with the size of its type."""
+    from pypdf import PdfReader
+    from pypdf.errors import PyPdfError
+
+    try:
+        pages = list(PdfReader(path).pages)
+    except PyPdfError as error:
+        raise InputError(f"It is not a readable PDF ({error}). Export it again.") from error
+    if len(pages) > MOST_PAGES:
+        raise InputError(f"It has {len(pages):,} pages, and the limit is {MOST_PAGES:,}. Split it.")
+    runs: list[tuple[int, str]] = []
+
+    def note(text: str, matrix: list[float], text_matrix: list[float], _: Any, size: float) -> None:
+        size *= hypot(*matrix[2:4]) * hypot(*text_matrix[2:4])
+        runs.append((round(size) if text.strip() or not runs else runs[-1][0], text))
+
+    for page in pages:
+        page.extract_text(visitor_text=note)
+        runs.append((runs[-1][0] if runs else 0, "\n"))
+    return runs
 
 
 def outline(blocks: Iterable[Block]) -> list[Piece]:

@@ -9,20 +9,22 @@ from math import log
 from pathlib import Path
 
 from kgdst_agent.dialogue.turn import Passage
-from kgdst_agent.documents.focus import UNNAMED, UNNAMED_THING, Subjects
+from kgdst_agent.documents.focus import UNLIKELY, Subjects
 from kgdst_agent.documents.folder import read_folder
 from kgdst_agent.documents.memo import Memo
 from kgdst_agent.documents.names import without, words
-from kgdst_agent.documents.pages import to_pages
+from kgdst_agent.documents.pages import Page, to_pages
 from kgdst_agent.documents.pieces import Piece, sentences
 from kgdst_agent.knowledge.encoder import Encoder, Vectors, default_encoder
 from kgdst_agent.knowledge.index import Element, Index
 
 GOOD = 0.35
 """The score below which a passage is not an answer."""
-CANDIDATES = 40
+CONVINCING = 0.55
+"""The score from which the page under discussion wins, however well another fits."""
 WHOLE, PART, SHARED = 0.35, 0.65, 0.1
-"""What a score takes from the whole text, from its best heading or sentence, and from its words."""
+"""What a score takes from a piece's whole text, its best heading or sentence, and its words."""
+CANDIDATES = 40
 
 logger = logging.getLogger(__name__)
 
@@ -49,23 +51,23 @@ class Documents:
         pages = to_pages(self._pieces, memo)
         self._subjects = Subjects(pages)
 
-        # A piece is found by its whole text, or by its heading or any one of its sentences.
-        self._views: dict[int, slice] = {}
-        elements: list[Element] = []
+        self._texts: list[str] = []
+        self._spans: dict[int, slice] = {}
+        general: list[Element] = []
+        things: list[Element] = []
         for page in pages:
-            unnamed = without(page.name)
-            for row, piece in page.pieces.items():
-                texts = [piece.full_text, *piece.headings[-1:], *sentences(piece.text)]
-                if page.is_thing:
-                    texts = [self._subjects.without_kinds(unnamed(text)) for text in texts]
-                elif piece.subject:
-                    texts[0] = f"{piece.subject}: {texts[0]}"
-                self._views[row] = slice(len(elements), len(elements) + len(texts))
-                elements += (Element(t, {"row": row, "thing": int(page.is_thing)}) for t in texts)
-        self._vectors = memo.embed([element.text for element in elements])
+            for row, texts in self._views(page).items():
+                self._spans[row] = slice(len(self._texts), len(self._texts) + len(texts))
+                self._texts += texts
+                (things if page.is_thing else general).extend(
+                    Element(t, {"row": row}) for t in texts
+                )
+        self._vectors = memo.embed(self._texts)
         memo.save()
-        self._index = Index(elements, memo, chroma, family=str(self.folder))
-        self._uses = Counter(word for row in self._views for word in self._words(row))
+        # Two indexes, because one with a filter takes many times longer to search.
+        self._general = Index(general, memo, chroma, family=f"general in {self.folder}")
+        self._things = Index(things, memo, chroma, family=f"things in {self.folder}")
+        self._uses = Counter(word for row in self._spans for word in self._words(row))
 
     def search(
         self, question: str, about: Sequence[str] = (), count: int = 3, recent: Sequence[str] = ()
@@ -82,22 +84,34 @@ class Documents:
         # all right?" whole.
         asked = " ".join(s for s in sentences(focus.question) if s.endswith("?")) or focus.question
         vectors = self._encoder.embed(list(dict.fromkeys([asked, focus.question])))
-        where = {"thing": 0} if focus.has_thing else None
-        hits = chain(*self._index.search(vectors, max(CANDIDATES, 4 * count), where))
-        metas = (element.meta for element, _ in hits)
-        weights = {int(meta["row"]): UNNAMED_THING if meta["thing"] else UNNAMED for meta in metas}
+        weights = dict.fromkeys(_nearest(self._general, vectors, count), focus.elsewhere)
+        if not focus.has_thing:
+            weights |= dict.fromkeys(_nearest(self._things, vectors, count), UNLIKELY)
         weights |= focus.weights
-        rows = sorted(weights)
+
         rarity = self._rarity(asked)
-        scores = {row: self._score(row, vectors, rarity) for row in rows}
-        good = [row for row in rows if scores[row] * focus.weights.get(row, 1) >= GOOD]
-        good.sort(key=lambda row: -scores[row] * weights[row])
+        scores = {row: self._score(row, vectors, rarity) for row in sorted(weights)}
+        good = [row for row, score in scores.items() if score * focus.weights.get(row, 1) >= GOOD]
+        sure = {row for row in good if weights[row] == 1 and scores[row] >= CONVINCING}
+        good.sort(key=lambda row: (row not in sure, -scores[row] * weights[row]))
         return [_passage(self._pieces[row], scores[row]) for row in good[:count]]
+
+    def _views(self, page: Page) -> dict[int, list[str]]:
+        """The texts that find each piece: its whole text, then its heading and each sentence."""
+        unnamed, views = without(page.name), {}
+        for row, piece in page.pieces.items():
+            texts = [piece.full_text, *piece.headings[-1:], *sentences(piece.text)]
+            if page.is_thing:
+                texts = [self._subjects.without_kinds(unnamed(text)) for text in texts]
+            elif piece.subject:
+                texts[0] = f"{piece.subject}: {texts[0]}"
+            views[row] = texts
+        return views
 
     def _score(self, row: int, vectors: Vectors, rarity: dict[str, float]) -> float:
         """Closeness in meaning, plus a little for the question's rare words, such as codes."""
-        close = self._vectors[self._views[row]] @ vectors.T
-        shared = sum(rarity.get(word, 0) for word in self._words(row))
+        close = self._vectors[self._spans[row]] @ vectors.T
+        shared = sum(rarity.get(word, 0) for word in sorted(self._words(row)))
         return float(max(WHOLE * close[0] + PART * close[1:].max(axis=0)) + SHARED * shared)
 
     def _rarity(self, question: str) -> dict[str, float]:
@@ -107,7 +121,12 @@ class Documents:
         return {word: value / total for word, value in idf.items()}
 
     def _words(self, row: int) -> set[str]:
-        return _stems(self._index.elements[self._views[row].start].text)
+        return _stems(self._texts[self._spans[row].start])
+
+
+def _nearest(index: Index, vectors: Vectors, count: int) -> set[int]:
+    hits = chain(*index.search(vectors, max(CANDIDATES, 4 * count)))
+    return {int(element.meta["row"]) for element, _ in hits}
 
 
 def _stems(text: str) -> set[str]:
