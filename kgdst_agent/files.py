@@ -79,7 +79,7 @@ def _regularity(text: str, delimiter: str) -> int:
 class _PlainYaml(yaml.SafeLoader):
     """Reads scalars as JSON does, so that `no`, `on`, `10:30`, `007` and dates stay text."""
 
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+    yaml_implicit_resolvers: dict[Any, Any] = {}
 
     def construct_document(self, node: yaml.Node) -> Any:
         @cache

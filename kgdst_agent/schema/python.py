@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, ClassVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, TypeAlias, get_args, get_origin
 
 import docstring_parser
 from pydantic import (
@@ -25,6 +25,7 @@ from kgdst_agent.schema.markers import is_read_only
 from kgdst_agent.schema.model import Service
 
 _INJECTED = {"InjectedToolArg", "ToolRuntime", "RunnableConfig"}
+_Hidden: TypeAlias = SkipJsonSchema[Any]
 _PYDANTIC_ERRORS = (PydanticUserError, PydanticUndefinedAnnotation, CoreSchemaError)
 
 
@@ -97,7 +98,7 @@ def service_from_langchain(tool: Any) -> Service:
                 f"{tool.name}: Its arguments use Pydantic 1. Move them to Pydantic 2."
             )
         injected = whole.model_fields.keys() - parameters.model_fields.keys()
-        hidden: dict[str, Any] = dict.fromkeys(injected, (Annotated[Any, SkipJsonSchema()], None))
+        hidden: dict[str, Any] = dict.fromkeys(injected, (_Hidden, None))
         parameters = create_model(whole.__name__, __base__=whole, **hidden) if hidden else whole
     function = acall if coroutine and not plain else call
     return _service(tool.name, tool.description, parameters, function, read_only)

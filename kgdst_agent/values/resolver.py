@@ -74,17 +74,18 @@ class Resolver:
 
     def _carried(self, service: Service, slot: Slot, act: Act, text: str) -> Any:
         """What the same words meant earlier. Only days and times change their meaning."""
-        is_fresh = act.role == "user" and text.casefold() in self.said.casefold()
-        for mention in self.mentions[::-1] if slot.kind in _MOMENTS and not is_fresh else ():
+        is_read_back = act.act == "confirm"
+        is_fresh = act.act == "offer" or text.casefold() in self.said.casefold()
+        if slot.kind not in _MOMENTS or (is_fresh and not is_read_back):
+            return None
+        for mention in reversed(self.mentions):
+            # A read-back repeats the slot's own value, while a user carries another slot's.
             is_own = (mention.service, mention.slot) == (service.name, slot.name)
-            if mention.text.casefold() == text.casefold() and (
-                act.role == "assistant" or not is_own
-            ):
+            if mention.text.casefold() == text.casefold() and is_own == is_read_back:
                 with suppress(InvalidValueError):
                     value = rules.restore(slot, mention.value)
-                    if value is not None and to_jsonable_python(value) == to_jsonable_python(
-                        mention.value
-                    ):
+                    # Pydantic would also make a date into its midnight.
+                    if to_jsonable_python(value) == to_jsonable_python(mention.value):
                         return value
         return None
 

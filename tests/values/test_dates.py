@@ -5,9 +5,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from kgdst_agent.dialogue.acts import Act
 from kgdst_agent.dialogue.state import Mention
 from kgdst_agent.errors import InvalidValueError
-from kgdst_agent.schema import Slot
+from kgdst_agent.schema import Service, Slot
+from kgdst_agent.values import Resolver
 
 
 @pytest.mark.parametrize(
@@ -187,3 +189,12 @@ def test_a_carried_date_keeps_its_meaning_but_fresh_words_do_not(read):
     mentions = [Mention(service="hotel", slot="night", text="tomorrow", value="2027-03-05")]
     assert read("date", "tomorrow", mentions=mentions, said="the same day") == date(2027, 3, 5)
     assert read("date", "tomorrow", mentions=mentions, said="Tomorrow") == date(2027, 3, 11)
+
+
+@pytest.mark.parametrize(("act", "day"), [("confirm", 5), ("offer", 11)])
+def test_a_read_back_keeps_its_meaning_but_a_new_offer_does_not(act, day):
+    slot = Slot("night", "date")
+    mentions = [Mention(service="hotel", slot="night", text="tomorrow", value="2027-03-05")]
+    resolver, hotel = Resolver(datetime(2027, 3, 10), mentions), Service("hotel", "", {}, {})
+    said = Act(act=act, value="tomorrow", role="assistant")
+    assert resolver.resolve(hotel, slot, said, {}).value == date(2027, 3, day)
