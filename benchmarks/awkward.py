@@ -44,7 +44,11 @@ def awkward_tool(rng: random.Random, *, is_long: bool) -> dict[str, Any]:
         many: {"type": "array", "items": {"enum": rng.sample(MEMBERS, 3)}},
         text: {"type": rng.choice(["string", "string", "integer", "boolean"])},
     }
-    return {"name": "order", "description": "Place an order", "parameters": {"properties": properties}}
+    return {
+        "name": "order",
+        "description": "Place an order",
+        "parameters": {"properties": properties},
+    }
 
 
 def faults(schema: Schema, turn: Turn, said: str) -> Iterator[str]:
@@ -89,13 +93,17 @@ def main() -> None:
     from tests.smollm import smollm
 
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=200, help="generations; the figure is for 1000")
+    parser.add_argument(
+        "--count", type=int, default=200, help="generations; the figure is for 1000"
+    )
     parser.add_argument("--model", help="a GGUF; by default the tests' SmolLM2-135M-Instruct")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     threads = {"n_threads": options.threads, "n_threads_batch": options.threads}
-    outcome = violations(LlamaModel(options.model or smollm(), **threads), options.count, options.seed)
+    outcome = violations(
+        LlamaModel(options.model or smollm(), **threads), options.count, options.seed
+    )
     print(f"{outcome.generations} generations, {outcome.acts} acts, {outcome.values} values held")
     print(f"{len(outcome.faults)} outside the schema", *outcome.faults, sep="\n")
     raise SystemExit(bool(outcome.faults))

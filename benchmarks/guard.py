@@ -67,7 +67,9 @@ def from_corpus(file: Path) -> list[Labelled]:
     for dialogue in corpus.read_assistant(file):
         belief, states = Belief(), []
         for _, acts in dialogue.exchanges():
-            belief = reduce(dialogue.schema, belief, acts, Resolver(NOW, belief.mentions).resolve)[0]
+            belief = reduce(dialogue.schema, belief, acts, Resolver(NOW, belief.mentions).resolve)[
+                0
+            ]
             states.append(
                 {
                     name: {slot: to_jsonable_python(known.value) for slot, known in values.items()}
@@ -103,7 +105,9 @@ def _first(label: Any) -> Any:
 
 def calls(dialogue: Labelled, others: Sequence[Labelled], rng: random.Random) -> Iterator[Call]:
     own, pool = labelled_values([dialogue]), labelled_values(others)
-    for turn, (before, state) in enumerate(zip([{}, *dialogue.states], dialogue.states, strict=False)):
+    for turn, (before, state) in enumerate(
+        zip([{}, *dialogue.states], dialogue.states, strict=False)
+    ):
         for tool, labels in state.items():
             right = {slot: _first(label) for slot, label in labels.items() if label is not None}
             if not right or labels == before.get(tool):

@@ -13,6 +13,8 @@ from kgdst_agent.prompts.wording import template
 from kgdst_agent.schema import Slot
 
 MENTIONS_SHOWN = 8
+MARGIN, FLOOR = 0.15, 0.25
+"""How far below the best score a likely service may be, and its least score beside a task."""
 FEWEST_VALUES = 4
 """A list of values is not cut below this to make a prompt fit."""
 
@@ -99,6 +101,22 @@ class Prompt:
             for part in (value.value if isinstance(value.value, list) else [value.text])
         ]
         return [mention.text for mention in belief.mentions[::-1]] + known
+
+    def focused(self) -> "Prompt":
+        """This prompt with only the likely services, for a model on which every token is slow."""
+        exchange = self.exchange
+        best = max((grounding.score for grounding in self.knowledge), default=0)
+        least = max(best - MARGIN, FLOOR) if exchange.belief.active else best - MARGIN
+        current = {task.service for task in exchange.belief.tasks if task.is_open}
+        current |= {act.service or "" for act in exchange.assistant_acts or ()}
+        likely = [
+            grounding
+            for grounding in self.knowledge
+            if grounding.score >= least
+            or grounding.service.name in current
+            or self._is_active(grounding)
+        ]
+        return Prompt.of(replace(exchange, knowledge=likely), self.examples)
 
     def shrinking(self) -> Iterator["Prompt"]:
         """This prompt, then ever shorter ones, each without the least relevant thing left."""

@@ -91,14 +91,15 @@ class _Side:
         }
         (act, members, goes_on), odds = chooser.choose(written, heads)
         self.open = [option for option in self.open if not _excludes(act, option[0])]
-        value = None
+        value: Any = None
         if _takes_value(act) and odds >= GUESS:
-            tails = {
-                f" {quote(value)}{ending}": (value, goes_on)
-                for value in members or words
-                for ending, goes_on in endings.items()
+            tails: dict[str, tuple[Any, bool]] = {
+                f" {quote(option)}{ending}": (option, more)
+                for option in members or words
+                for ending, more in endings.items()
             }
-            (value, goes_on), chance = chooser.choose(f'{written}{_head(act)}, "value":', tails)
+            tail, chance = chooser.choose(f'{written}{_head(act)}, "value":', tails)
+            value, goes_on = tail
             odds *= chance
             self._use_up(act, members, value)
         return act.model_copy(update={"value": value, "confidence": round(odds, 4)}), goes_on

@@ -25,12 +25,12 @@ _EVASION = regex.compile(
     r"|whichever|depends)\b|^(what|how|why|which|when|where|who)s?\b(?! not)|^[^.,;]*\?$"
 )
 _CLOSING_QUESTION = regex.compile(r"\b(anything|something|what) else\b")
-FILLERS = frozenset(
-    "a an the my our your his her their its this that these those of to for in on at by with from "
-    "as or and if is are be was has have had it they them we you i can may will would should do "
-    "does want wants need needs whether true false user caller customer use when what which how "
-    "not no yes than also any get got so up out ok okay only just me".split()
-)
+_FILLERS = """a an the my our your his her their its this that these those of to for in on at by with
+from as or and if is are be was has have had it they them we you i me can may will would should do
+does want wants need needs whether true false user caller customer use when what which how not no
+yes than also any get got so up out ok okay only just"""
+FILLERS = frozenset(_FILLERS.split())
+"""Words that say nothing of a subject."""
 
 
 def plain(text: str) -> str:
@@ -61,7 +61,7 @@ def answer(reply: str) -> bool | None:
 
 
 def accepts(proposal: str, reply: str) -> bool:
-    """Whether a reply takes up what the assistant said: a yes to one thing, or a pick of several."""
+    """Whether a reply takes up a proposal: a yes to one thing, or a pick among several."""
     proposal, said = plain(proposal), answer(reply)
     is_choice = " or " in proposal
     if said is False or is_evasive(reply) or _CLOSING_QUESTION.search(proposal):

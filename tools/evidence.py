@@ -28,7 +28,9 @@ _SHAPES: dict[Kind, str] = {
     "email": r"[^@\s]+@[^@\s]+\.\w+",
     "integer": r"[1-9]\d{0,2}",
 }
-_HALF_OF_DAY = regex.compile(r"\d ?[ap]\.?m\b|\b(0\d|1[3-9]|2\d)[:.]?\d\d|morning|noon|evening|night")
+_HALF_OF_DAY = regex.compile(
+    r"\d ?[ap]\.?m\b|\b(0\d|1[3-9]|2\d)[:.]?\d\d|morning|noon|evening|night"
+)
 _CALENDAR = regex.compile(r"\b(day|month|year|hour|minute)\b")
 _MOMENT = regex.compile(
     rf"\b(\d\d?(st|nd|rd|th)? (of )?{MONTH_NAMES}|{MONTH_NAMES} \d\d?(st|nd|rd|th)?"
@@ -155,7 +157,9 @@ def _has_words(value: str, text: str) -> bool:
 def _stems(text: str) -> list[str]:
     small = ("the", "an", "my", "our", "of", "s")
     found = regex.findall(r"\d+|[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\d_]+", cues.plain(text))
-    return [word.removesuffix("s") if len(word) > 3 else word for word in found if word not in small]
+    return [
+        word.removesuffix("s") if len(word) > 3 else word for word in found if word not in small
+    ]
 
 
 def _has_code(value: str, text: str) -> bool:

@@ -36,7 +36,8 @@ class Guard:
     ) -> None:
         self.schema = schema
         self.unchecked, self.checked = (
-            frozenset([names] if isinstance(names, str) else names) for names in (unchecked, checked)
+            frozenset([names] if isinstance(names, str) else names)
+            for names in (unchecked, checked)
         )
 
     def unbacked(

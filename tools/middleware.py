@@ -111,7 +111,10 @@ class TrackerMiddleware(AgentMiddleware[TrackerState, Any]):
         now = read_clock(self.now, runtime.context)
         statements = transcript.with_messages(state["messages"], now)
         try:
-            turn, last_read = restored(self.tracker.schema, state.get("dialogue")), transcript.last_read
+            turn, last_read = (
+                restored(self.tracker.schema, state.get("dialogue")),
+                transcript.last_read,
+            )
         except InputError:  # The schema has changed since, so the thread is read again.
             turn, last_read = Turn(), None
         ids = [statement.id for statement in statements]

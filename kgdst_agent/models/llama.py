@@ -47,6 +47,9 @@ class LlamaModel(LanguageModel):
         usage = Usage(prompt_tokens=len(writer.prompt), completion_tokens=len(written))
         return Reading(acts, f"{prompt.system}\n{prompt.user}", output, usage, certainty=certainty)
 
+    def _fitted(self, whole: Prompt) -> Prompt:
+        return super()._fitted(whole.focused())
+
     def _fits(self, prompt: Prompt) -> bool:
         with self._lock:
             return len(self._decoder.tokens(prompt.system, prompt.user)) <= self.budget
@@ -83,5 +86,7 @@ def _locate(source: str) -> Path:
         return fetch(f"{owner}/{repo}", None, [file]) / file
     path = Path(source).expanduser()
     if not path.is_file():
-        raise ModelError(f"There is no file {path}. Give a GGUF's path, or hf:OWNER/REPO/FILE.gguf.")
+        raise ModelError(
+            f"There is no file {path}. Give a GGUF's path, or hf:OWNER/REPO/FILE.gguf."
+        )
     return path

@@ -74,7 +74,7 @@ class Decoder:
         # `Llama.detokenize` has room for only 32 bytes, and some pieces are longer.
         buffer = ctypes.create_string_buffer(256)
         size = self._api.llama_token_to_piece(self._vocabulary, token, buffer, 256, 0, special)
-        return bytes(buffer[: max(size, 0)])
+        return buffer.raw[: max(size, 0)]
 
     def _render_template(self) -> str:
         """The model's chat template with marks for the two texts. It runs in Jinja's sandbox."""

@@ -26,7 +26,8 @@ class LanguageModel(ABC):
         """Finds labelled turns like a given one, the most similar first."""
 
     def read(self, exchanges: Sequence[Exchange]) -> list[Reading]:
-        return [self._read(self._prompt(exchange)) for exchange in exchanges]
+        prompts = (Prompt.of(e, self.examples(e) if self.examples else ()) for e in exchanges)
+        return [self._read(self._fitted(prompt)) for prompt in prompts]
 
     @abstractmethod
     def write(self, system: str, user: str) -> str:
@@ -38,12 +39,11 @@ class LanguageModel(ABC):
     @abstractmethod
     def _fits(self, prompt: Prompt) -> bool: ...
 
-    def _prompt(self, exchange: Exchange) -> Prompt:
-        whole = Prompt.of(exchange, self.examples(exchange) if self.examples else ())
+    def _fitted(self, whole: Prompt) -> Prompt:
         for prompt in whole.shrinking():
             if self._fits(prompt):
                 return prompt
-        size = len(exchange.assistant) + len(exchange.user)
+        size = len(whole.exchange.assistant) + len(whole.exchange.user)
         raise ModelError(
             f"An exchange of {size:,} characters and its service do not fit in a prompt of "
             f"{self.budget:,} tokens. Shorten the message, or give the model a larger `budget`."

@@ -1,4 +1,6 @@
+import itertools
 import random
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -101,7 +103,24 @@ def test_the_least_relevant_knowledge_goes_first():
         for p in Prompt.of(exchange("hi", "", belief, schema), examples).shrinking()
     ]
     assert [step[0] for step in steps[:3]] == ["abcd", "abd", "ad"]
-    assert steps[3:] == [("ad", ["near"], True), ("ad", [], True), ("ad", [], True), ("ad", [], False)]
+    assert steps[3:] == [
+        ("ad", ["near"], True),
+        ("ad", [], True),
+        ("ad", [], True),
+        ("ad", [], False),
+    ]
+
+
+def test_focus_keeps_the_task_and_the_services_near_the_best():
+    def focused(belief, *scores):
+        turn = exchange("hi", "", belief)
+        scored = [replace(g, score=s) for g, s in zip(turn.knowledge, scores, strict=True)]
+        prompt = Prompt.of(replace(turn, knowledge=scored)).focused()
+        return [grounding.service.name for grounding in prompt.knowledge]
+
+    assert focused(None, 0.2, 0.1) == focused(TAXI, 0.6, 0.1) == ["hotel", "taxi"]
+    assert focused(None, 0.6, 0.3) == ["hotel"]
+    assert focused(TAXI, 0.2, 0.1) == ["taxi"]
 
 
 class Dice:
@@ -112,7 +131,7 @@ class Dice:
 
     def choose(self, written, options):
         texts = sorted(options)
-        assert not any(b.startswith(a) for a, b in zip(texts, texts[1:], strict=False))
+        assert not any(b.startswith(a) for a, b in itertools.pairwise(texts))
         texts = [text for text in texts if "]" not in text[-2:]] or texts
         return options[self.random.choice(texts)], 1.0
 

@@ -42,7 +42,10 @@ def test_a_turn_is_typed_checked_and_counted(caplog):
     caplog.set_level(logging.DEBUG)
     model, requests = mocked(completion())
     turn = Tracker(SCHEMA, model).track("a hotel up north for three nights")
-    assert {slot: v.value for slot, v in turn.state["hotel"].items()} == {"area": "north", "nights": 3}
+    assert {slot: v.value for slot, v in turn.state["hotel"].items()} == {
+        "area": "north",
+        "nights": 3,
+    }
     assert (turn.usage.prompt_tokens, turn.usage.completion_tokens) == (500, 40)
     body = json.loads(requests[0].content)
     assert set(body) == {"model", "messages", "response_format", "max_completion_tokens"}
@@ -99,7 +102,10 @@ def test_the_environments_key_goes_only_to_the_environments_server(monkeypatch):
     for base_url, port, key in [(None, 1, KEY), ("http://127.0.0.1:2/v1", 2, "none")]:
         model, requests = mocked(completion(), base_url, api_key=None)
         model.write("", "hi")
-        assert (requests[0].url.port, requests[0].headers["authorization"]) == (port, f"Bearer {key}")
+        assert (requests[0].url.port, requests[0].headers["authorization"]) == (
+            port,
+            f"Bearer {key}",
+        )
 
 
 @pytest.mark.parametrize(
@@ -120,7 +126,9 @@ def test_bad_settings(options, message):
 def test_tiktoken_fits_the_prompt(monkeypatch):
     ranks = {bytes([byte]): byte for byte in range(256)}
     special = {"<|endoftext|>": 256}
-    bytewise = tiktoken.Encoding("bytes", pat_str=r"[\s\S]", mergeable_ranks=ranks, special_tokens=special)
+    bytewise = tiktoken.Encoding(
+        "bytes", pat_str=r"[\s\S]", mergeable_ranks=ranks, special_tokens=special
+    )
     monkeypatch.setattr(tiktoken, "get_encoding", lambda name: bytewise)
     turn = exchange("<|endoftext|>")
     whole = mocked(completion())[0].read([turn])[0].prompt

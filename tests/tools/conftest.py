@@ -26,7 +26,7 @@ class Host(GenericFakeChatModel):
 
 @pytest.fixture
 def host():
-    """Makes a `Host` from texts, `(tool, arguments)` pairs, and lists of those for parallel calls."""
+    """Makes a `Host` from texts, `(tool, arguments)` pairs, and lists of parallel ones."""
 
     def message(step):
         if isinstance(step, str):

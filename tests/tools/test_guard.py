@@ -158,7 +158,11 @@ def test_a_tool_that_no_schema_could_hold():
     lines = [{"sku": "AB-12", "count": 1}, {"sku": "CD-34", "count": 12}]
     call = {"lines": lines, "extra": {"site": "Hull"}, "due": "2027-03-11", "limit": 10}
     assert stopped("U ab12 and a dozen cd34 to Hull by tomorrow", call, **options) == []
-    assert stopped("U ab12 by tomorrow", call, **options) == ["lines.sku", "lines.count", "extra.site"]
+    assert stopped("U ab12 by tomorrow", call, **options) == [
+        "lines.sku",
+        "lines.count",
+        "extra.site",
+    ]
 
 
 def test_the_stored_transcript_is_bounded():

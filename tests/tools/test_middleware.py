@@ -44,7 +44,9 @@ def build(model, *first, tracker=None, saver=None, now=NOW, **options):
     strict = InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=None))
     middleware = [*first, tracker.as_middleware(now=now)]
     tools = [book, search, cancel]
-    return create_agent(model, tools, middleware=middleware, checkpointer=saver or strict, **options)
+    return create_agent(
+        model, tools, middleware=middleware, checkpointer=saver or strict, **options
+    )
 
 
 def say(agent, *texts, **options):
@@ -78,7 +80,9 @@ async def test_an_invented_call_is_stopped_and_a_backed_one_runs(host, way):
     assert state["dialogue"]["tasks"][-1]["status"] == "done"
 
 
-@pytest.mark.parametrize("system", ["Be kind.", SystemMessage([{"type": "text", "text": "Be kind."}])])
+@pytest.mark.parametrize(
+    "system", ["Be kind.", SystemMessage([{"type": "text", "text": "Be kind."}])]
+)
 def test_the_model_is_told_what_is_known_and_missing(host, system):
     model = host("Your name?")
     state = say(build(model, system_prompt=system), "table for four")
