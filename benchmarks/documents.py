@@ -2,7 +2,8 @@
 
 Each challenge's knowledge is written out as FAQ tables and indexed like any user's folder. A search
 gets the question and the messages before it, never the entity. A hit needs the right entity and the
-right entry. Settings were chosen on DSTC11; DSTC9 and DSTC10 are for testing only.
+right entry. Settings were chosen on DSTC11's dialogues and on model-written questions, never on
+the questions of DSTC9 or DSTC10.
 """
 
 import csv
@@ -14,13 +15,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from kgdst_agent import Tracker
 from kgdst_agent.cache import cache_root
 from kgdst_agent.documents import Documents
-
-if TYPE_CHECKING:
-    from kgdst_agent.tracker import Tracker
 
 SETS = {
     "dstc9": ("dstc9", "."),
@@ -103,7 +102,7 @@ def retrieval(documents: Documents, cases: Sequence[Case]) -> dict[str, Any]:
     }
 
 
-def detection(tracker: "Tracker", cases: Sequence[Case]) -> dict[str, Any]:
+def detection(tracker: Tracker, cases: Sequence[Case]) -> dict[str, Any]:
     """The tracker has MultiWOZ's schema and reads the last exchange, with no state before it."""
     dialogues = [{"id": str(n), "messages": case.messages[-2:]} for n, case in enumerate(cases)]
     said = [turns[-1].out_of_scope for turns in tracker.track_batch(dialogues)]
@@ -124,7 +123,7 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=["dstc9", "dstc10"])
     parser.add_argument("--only", choices=["retrieval", "detection"])
-    parser.add_argument("--size", type=int, default=400, help="the most turns of each set")
+    parser.add_argument("--size", type=int, default=200, help="the most turns of each set")
     parser.add_argument("--data", type=Path, default=Path("data"))
     parser.add_argument("--model")
     arguments = parser.parse_args()
@@ -138,8 +137,6 @@ def main() -> None:
             questions = sample([case for case in cases if case.right])
             print(name, json.dumps(retrieval(Documents(folder), questions)), flush=True)
         if arguments.only != "retrieval":
-            from kgdst_agent.tracker import Tracker
-
             tracker = Tracker(arguments.data / "multiwoz" / "schema_2.2.json", arguments.model)
             print(name, json.dumps(detection(tracker, sample(cases))), flush=True)
 

@@ -92,8 +92,8 @@ class Subjects:
             things += (page for page in new.values() if page.is_thing)
             met_state |= bool(group & in_state)
         section = next((rows for value in about if (rows := self._sections.get(key(value)))), [])
-        if not things:
-            weights |= dict.fromkeys(section, 1.0)
+        if section and not things:
+            weights = dict.fromkeys(weights, UNLIKELY) | dict.fromkeys(section, 1.0)
         # If the state names a page or a section that is no known thing, any other may be its rival.
         elsewhere = UNLIKELY if (held or section) and not things else GENERAL
 

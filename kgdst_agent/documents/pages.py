@@ -55,7 +55,10 @@ def to_pages(pieces: Sequence[Piece], encoder: Encoder) -> list[Page]:
     for row, piece in enumerate(pieces):
         page = Page(piece.subject or file_title(piece.source), piece.source)
         pages.setdefault((piece.source, piece.subject), page).pieces[row] = piece
-    _mark_things([page for page in pages.values() if is_proper(page.name, page.text)], encoder)
+    # With a pets.md in each hotel's folder, it is the folders that name things.
+    files = Counter(file_title(source).lower() for source in {source for source, _ in pages})
+    own = (page for page in pages.values() if files[page.name.lower()] < 2)
+    _mark_things([page for page in own if is_proper(page.name, page.text)], encoder)
     return list(pages.values())
 
 

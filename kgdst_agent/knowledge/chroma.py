@@ -26,7 +26,7 @@ class Connection:
     def __init__(self, **settings: Any) -> None:
         settings |= {"_env_file": None, "anonymized_telemetry": False}
         system = System(Settings(**settings))
-        self.api: Any = system.instance(ServerAPI)
+        self.api: Any = system.instance(ServerAPI)  # type: ignore[type-abstract]
         system.start()
         self.close = weakref.finalize(self, system.stop)
 

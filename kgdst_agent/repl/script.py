@@ -101,6 +101,4 @@ class _Dumper(yaml.SafeDumper):
     """Quotes text such as `1e3`, which `read_data` would take for a number."""
 
 
-_Dumper.add_implicit_resolver(  # type: ignore[no-untyped-call]
-    "tag:yaml.org,2002:float", re.compile(r"-?[\d.]+[eE][-+]?\d+$"), None
-)
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[\d.]+[eE][-+]?\d+$"), None)

@@ -102,6 +102,13 @@ def test_other_ways_to_lay_out_a_folder(tmp_path, files):
         assert documents.search(DOGS, about)[0].text == "No pets, sorry."
 
 
+def test_a_topic_with_a_page_in_each_folder_is_not_a_thing(tmp_path):
+    files = {"ash/pets.md": "# Pets\nDogs can stay.", "elm/pets.md": "# Pets\nDogs cannot stay."}
+    documents = Documents(write(tmp_path, files))
+    for name in ("Ash", "Elm"):
+        assert documents.search("are pets ok?", [name])[0].source == f"{name.lower()}/pets.md"
+
+
 def test_only_what_changed_is_embedded_and_nothing_piles_up(tmp_path, monkeypatch):
     monkeypatch.setenv("KGDST_CACHE", str(tmp_path / "cache"))
     folder = write(tmp_path / "docs", FILES)
