@@ -90,6 +90,7 @@ def _history(messages: Sequence[Message]) -> str:
 def race(way: Tracker | UsualWay, dialogues: Sequence[SgdDialogue], turns: int) -> dict[str, float]:
     list(way.track_turns([Message(role="user", content="Hello")]))
     scorer, seconds, used = Scorer(sgd_credit, scores_dontcare=True), [], []
+    cpu = time.process_time()
     for dialogue in dialogues:
         gold, tracked = from_sgd(dialogue, ()), []
         bare = [Message(role=m.role, content=m.content) for m in dialogue.messages[: 2 * turns]]
@@ -104,6 +105,7 @@ def race(way: Tracker | UsualWay, dialogues: Sequence[SgdDialogue], turns: int) 
         "turns": len(seconds),
         "median seconds": median(seconds),
         "mean seconds": fmean(seconds),
+        "mean CPU seconds": (time.process_time() - cpu) / len(seconds),
         "prompt tokens": fmean(usage.prompt_tokens for usage in used),
         "completion tokens": fmean(usage.completion_tokens for usage in used),
         **{f"{name}, %": figure.value for name, figure in scorer.report().figures.items()},

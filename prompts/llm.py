@@ -13,7 +13,7 @@ from kgdst_agent.prompts.wording import template
 from kgdst_agent.schema import Slot
 
 MENTIONS_SHOWN = 8
-MARGIN, FLOOR = 0.15, 0.25
+MARGIN, FLOOR = 0.1, 0.25
 """How far below the best score a likely service may be, and its least score beside a task."""
 FEWEST_VALUES = 4
 """A list of values is not cut below this to make a prompt fit."""
@@ -57,9 +57,10 @@ class Prompt:
     def user(self) -> str:
         exchange = self.exchange
         # Not by rank, which changes with every turn and would spoil the cached prefix.
-        order = list(exchange.schema.services)
+        order, started = list(exchange.schema.services), {t.service for t in exchange.belief.tasks}
         knowledge = sorted(
-            self.knowledge, key=lambda g: (not self._is_active(g), order.index(g.service.name))
+            self.knowledge,
+            key=lambda g: (g.service.name not in started, order.index(g.service.name)),
         )
         names = [grounding.service.name for grounding in knowledge]
         text = template("llm_turn.jinja").render(

@@ -25,10 +25,10 @@ _EVASION = regex.compile(
     r"|whichever|depends)\b|^(what|how|why|which|when|where|who)s?\b(?! not)|^[^.,;]*\?$"
 )
 _CLOSING_QUESTION = regex.compile(r"\b(anything|something|what) else\b")
-_FILLERS = """a an the my our your his her their its this that these those of to for in on at by with
-from as or and if is are be was has have had it they them we you i me can may will would should do
-does want wants need needs whether true false user caller customer use when what which how not no
-yes than also any get got so up out ok okay only just"""
+_FILLERS = """a an the my our your his her their its this that these those of to for in on at by
+with from as or and if is are be was has have had it they them we you i me can may will would
+should do does want wants need needs whether true false user caller customer use when what which
+how not no yes than also any get got so up out ok okay only just"""
 FILLERS = frozenset(_FILLERS.split())
 """Words that say nothing of a subject."""
 
