@@ -19,6 +19,7 @@ from tqdm import tqdm
 from transformers import T5ForConditionalGeneration
 
 from kgdst_agent.errors import ModelError
+from kgdst_agent.finetune.muon import Muon
 from kgdst_agent.finetune.speed import use_int8
 from kgdst_agent.models.t5.folder import ADAPTER
 from kgdst_agent.models.t5.grounded import HEAD
@@ -51,6 +52,12 @@ class Settings:
     absolute_rate: bool = False
     """Give every weight `learning_rate` itself, as the papers do."""
     dropout: Share = 0.0
+    muon: bool = False
+    """Optimise with Muon, and not AdamW."""
+
+    def __post_init__(self) -> None:
+        if self.muon and not self.rank:
+            raise ValueError("Muon trains only an adapter, so rank=0 needs muon=false")
 
 
 class Objective(Protocol):
@@ -148,7 +155,7 @@ def train(
         use_int8(learner.t5)
     groups = list(learner.parameter_groups())
     rates = [group["lr"] for group in groups]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+    optimizer = Muon(groups) if settings.muon else _adam(groups)
     gradient = _one_gradient([group["params"][0] for group in groups])
     first, best = _resume(folder, learner, optimizer)
     is_main = accelerator.is_main_process
@@ -213,6 +220,10 @@ def _backward(
         gradient.copy_(accelerator.reduce(gradient, "sum"))
         total = accelerator.reduce(total, "sum")
     return total.item()
+
+
+def _adam(groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
 
 
 def _one_gradient(parameters: Sequence[Tensor]) -> Tensor:

@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.errors import InputError
+from kgdst_agent.finetune.answering import SHEETS_PER_BATCH
 from kgdst_agent.finetune.datasets import assistant, corpus
 from kgdst_agent.finetune.datasets.labelled import is_held_out
 from kgdst_agent.finetune.datasets.multiwoz import MultiWoz
@@ -26,7 +27,7 @@ from kgdst_agent.finetune.evaluation.sets import (
 )
 from kgdst_agent.finetune.loop import Settings, Share
 from kgdst_agent.finetune.recipes.recipe import Job, Recipe, require_turns, vocabulary_of
-from kgdst_agent.finetune.shipped import Case, SheetObjective, Source, cases_of
+from kgdst_agent.finetune.shipped import BATCHES_PER_STEP, Case, SheetObjective, Source, cases_of
 from kgdst_agent.finetune.synthetic.dialogues import make_dialogues
 from kgdst_agent.finetune.synthetic.samples import Samples
 from kgdst_agent.models.t5.folder import ADAPTER, SHIPPED, ModelCard
@@ -37,7 +38,6 @@ HELD_OUT = 5
 """One saved conversation in this many is held out."""
 SAVED_REPEATS = 4
 """How often a saved turn is seen at most, so that a handful of them is not learnt by heart."""
-SHEETS_A_STEP = 8
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Assistant(Recipe):
         general = [dialogue for file in files for dialogue in corpus.read_assistant(file)]
         samples, seed = Samples(general, NOW), str(self.settings.seed)
         made_up = cases_of(make_dialogues(schema, samples, MADE_UP_DIALOGUES, seed), random)
-        sheets = self.settings.steps * SHEETS_A_STEP
+        sheets = self.settings.steps * BATCHES_PER_STEP * SHEETS_PER_BATCH
         own_share = min(SAVED_REPEATS * len(own) / sheets, 0.8 * (1 - self.replay))
         sources = {
             "saved": Source(own_share, own),
@@ -162,7 +162,13 @@ def _masked(case: Case) -> Case:
 PRESETS = {
     "cpu": Assistant(
         settings=Settings(
-            200, learning_rate=0.008, warmup=10, int8=True, bfloat16=True, evaluate_every=50
+            200,
+            learning_rate=0.008,
+            warmup=10,
+            int8=True,
+            bfloat16=True,
+            muon=True,
+            evaluate_every=50,
         )
     )
 }

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kgdst_agent.finetune.datasets.files import find_folder
-from kgdst_agent.finetune.loop import Settings
+from kgdst_agent.finetune.loop import Settings, Share
 from kgdst_agent.finetune.recipes.recipe import (
     BASE,
     Job,
@@ -19,18 +19,32 @@ from kgdst_agent.prompts.questions import QuestionFormat
 
 class Shipped(Recipe):
     base: str = BASE
+    short: Share = 0.65
+    """The opening share of the steps, in which prompts have fewer distracting slots."""
 
     def prepare(self, data: Path) -> Job:
         """`data` holds the folders `sgd` and `functions`."""
         find_folder(data / "functions", "functions", "flat.jsonl")
         sources, base = shipped_sources(data, self.settings.seed), base_named(self.base)
         require_turns(data, **{name: list(source.train) for name, source in sources.items()})
-        objective = SheetObjective(QuestionFormat(vocabulary_of(base)), sources, self.settings.seed)
+        form, short_until = (
+            QuestionFormat(vocabulary_of(base)),
+            int(self.short * self.settings.steps),
+        )
+        objective = SheetObjective(form, sources, self.settings.seed, short_until)
         return Job(objective, ModelCard.read(SHIPPED).model_copy(update={"base": base}))
 
 
 PRESETS = {
     "cpu": Shipped(
-        settings=Settings(2000, frozen_layers=3, int8=True, bfloat16=True, evaluate_every=150)
+        settings=Settings(
+            3000,
+            decay=0.35,
+            frozen_layers=3,
+            int8=True,
+            bfloat16=True,
+            muon=True,
+            evaluate_every=300,
+        )
     )
 }

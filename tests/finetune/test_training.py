@@ -222,6 +222,7 @@ def test_nothing_is_overwritten_unasked(kgdst, command, multiwoz, tmp_path):
         ("topk=3", "Did you mean 'top_k'"),
         ("batch_size=0", "greater than 0"),
         ("decay=2", "decay"),
+        ("rank=0 muon=true", "needs muon=false"),
         ("base=/no/such", "has no config.json"),
     ],
 )
