@@ -49,8 +49,8 @@ class Conversation(BaseModel):
     question: Question | None = None
     recent: list[str] = []
     """The starts of the latest messages, newest first. They tell the documents what "it" is."""
-    rejected: Any = None
-    """The value that the user last said was wrong, until its slot is filled again."""
+    rejected: list[str] = []
+    """The latest wordings of values that the user said were wrong."""
     results: Results | None = None
     calls: dict[str, Call] = {}
     """The latest call of each intent, without its result."""

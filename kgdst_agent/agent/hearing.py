@@ -1,6 +1,6 @@
 """Read a user's message: by code where it can mean only one thing, else with the tracker."""
 
-from kgdst_agent.agent import items, vetting
+from kgdst_agent.agent import guessing, items, vetting
 from kgdst_agent.agent.intents import IntentDetector, exactly_named
 from kgdst_agent.agent.moves import member_label
 from kgdst_agent.agent.phrases import LONGEST, Phrases, has, is_question, plain, without
@@ -8,6 +8,8 @@ from kgdst_agent.agent.situation import Goal, Situation
 from kgdst_agent.dialogue.acts import EDITS, Act
 from kgdst_agent.dialogue.turn import Turn
 from kgdst_agent.prompts.wording import words
+
+REJECTIONS_KEPT = 4
 
 _DROP = ("no", "without", "remove", "drop", "delete", "clear", "leave out", "take out")
 _WITH = {"with": True, "add": True, "i want": True, "yes to": True, "no": False, "without": False}
@@ -48,7 +50,7 @@ def _track(situation: Situation, text: str, intents: IntentDetector) -> None:
     if is_lost and situation.item is None:
         start = intents(situation.text, tracker.schema)
         is_news = start and (not situation.active or start != situation.active.act("inform_intent"))
-        if found := [start] if start and is_news else vetting.overlooked(situation):
+        if found := [start] if start and is_news else guessing.overlooked(situation):
             acts = found + [act for act in acts if act.act != "undefined"]
     if acts == heard:
         conversation.turn = read
@@ -171,6 +173,6 @@ def _note_rejection(situation: Situation) -> None:
     is_refused = situation.was_asked("check") and situation.answer is False
     name = situation.wanted or (asked.slot if asked and is_refused else None)
     if asked and name and (held := situation.before.state.get(asked.service, {}).get(name)):
-        conversation.rejected = held.text
-    elif situation.has_new_values:
-        conversation.rejected = None
+        conversation.rejected = [*conversation.rejected, held.text][-REJECTIONS_KEPT:]
+    elif situation.before.active and not situation.before.active.is_open:
+        conversation.rejected = []

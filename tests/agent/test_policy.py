@@ -238,6 +238,34 @@ def test_a_misreading_does_not_damage_the_task(town, text, misreading):
     assert reply.turn.active.intent == "book_table" and values(reply) == before
 
 
+@pytest.mark.parametrize(
+    ("text", "misreading", "changes"),
+    [
+        ("ham and onion", "add toppings=ham; add toppings=olives", {"toppings": ["ham"]}),
+        ("just ham", "add toppings=ham; size=small", {"toppings": ["ham"]}),
+        ("how long will it take?", "add toppings=ham", {}),
+        ("something meaty", "add toppings=ham", {"toppings": ["ham"]}),
+    ],
+)
+def test_an_option_needs_words_of_its_own_if_the_message_has_another_use(
+    town, text, misreading, changes
+):
+    town.say("a large pizza", "start order_pizza; size=large")
+    assert values(town.say(text, misreading)) == {"size": "large", **changes}
+
+
+def test_a_value_goes_to_the_label_beside_it(bank):
+    bank.say("a loan", "start apply_for_loan; monthly_income=900; monthly_expenses=300")
+    reply = bank.say("the monthly income should be 950", "monthly_expenses=950")
+    assert values(reply) == {"monthly_income": 950, "monthly_expenses": 300}
+
+
+def test_a_correction_of_free_text_is_not_cut_back_to_what_it_corrects(bank):
+    bank.say("ticket: app froze", "start open_ticket; ticket_text=app froze")
+    reply = bank.say("no, the ticket text is the new app froze", "ticket_text=app froze")
+    assert values(reply) == {"ticket_text": "the new app froze"}
+
+
 def test_repeated_failure_offers_a_person(trackers):
     handed = []
 
