@@ -184,15 +184,16 @@ def train(
             with torch.no_grad(), _autocast(settings, accelerator):
                 measures = objective.evaluate(learner.t5)
             record |= measures
-            tqdm.write(f"Step {step}: " + ", ".join(f"{k} {v:.4g}" for k, v in measures.items()))
+            if shown := [f"{name} {v:.4g}" for name, v in measures.items() if name != "score"]:
+                tqdm.write(f"Step {step}, on dev: {', '.join(shown)}")
             if record["score"] >= best:
                 best = record["score"]
                 learner.save(folder)
         with (folder / LOG).open("a", encoding="utf-8") as log:
             print(json.dumps(record), file=log)
         if step % settings.save_every == 0 or step == settings.steps:
-            state = {"adapter": learner.adapter(), "optimizer": optimizer.state_dict()}
-            state |= {"head": learner.head.state_dict(), "step": step, "best": best}
+            weights = {"adapter": learner.adapter(), "head": learner.head.state_dict()}
+            state = {**weights, "optimizer": optimizer.state_dict(), "step": step, "best": best}
             with _replacing(folder / CHECKPOINT) as draft:
                 torch.save(state, draft)
     if is_main and not (folder / ADAPTER).exists():  # A resumed run was given no further steps.
