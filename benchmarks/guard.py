@@ -26,7 +26,7 @@ from kgdst_agent.dialogue.state import Belief
 from kgdst_agent.finetune.datasets import assistant, corpus
 from kgdst_agent.finetune.datasets.labelled import is_held_out
 from kgdst_agent.finetune.evaluation.gold import is_same
-from kgdst_agent.schema import Schema, Slot, load_schema, nest
+from kgdst_agent.schema import Schema, Slot, nest
 from kgdst_agent.tools.composed import is_composed
 from kgdst_agent.tools.guard import Guard
 from kgdst_agent.tools.transcript import Statement
@@ -55,7 +55,7 @@ class Call:
 
 
 def from_assistant(folder: Path) -> list[Labelled]:
-    schema = load_schema(assistant.schema_file(folder))
+    schema = assistant.read_schema(folder)
     return [
         Labelled(schema, c.messages, [m.expect.state for m in c.messages if m.expect], c.now or NOW)
         for c in assistant.read_conversations(folder / assistant.DIALOGUES_FILE, schema)

@@ -6,6 +6,7 @@ from urllib.request import urlopen
 
 import pytest
 
+from kgdst_agent.prompts.llm_acts import ANSWER_SCHEMA
 from tests.smollm import smollm
 
 
@@ -23,13 +24,13 @@ def llama(gguf):
 
 
 @pytest.fixture(scope="session")
-def server(gguf):
+def running_server(gguf):
     """The base URL of a real llama-server, on loopback."""
     if not shutil.which("llama-server"):
         pytest.skip("needs llama-server on PATH")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -c 2048 -t 1 -np 1 --temp 0 --no-warmup".split()
+    options = f"--host 127.0.0.1 --port {port} -c 1024 -t 1 -np 1 --temp 0 --no-warmup".split()
     command = ["llama-server", "-m", gguf, *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
@@ -37,6 +38,14 @@ def server(gguf):
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             process.terminate()
+
+
+@pytest.fixture
+def server(running_server, monkeypatch):
+    """The server, held to one act for each side: this small model repeats itself for minutes."""
+    for acts in ANSWER_SCHEMA["properties"].values():
+        monkeypatch.setitem(acts, "maxItems", 1)
+    return running_server
 
 
 def _wait(process, url):

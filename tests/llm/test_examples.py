@@ -1,6 +1,7 @@
 import json
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,8 +33,10 @@ def test_langgraph_node(run, shipped):
     assert run("langgraph_node.py").splitlines() == ["Which city?", "It is sunny in Oslo."]
 
 
-def test_llama(run, gguf):
-    pytest.importorskip("llama_cpp")
+def test_llama(run, gguf, monkeypatch):
+    # llama.cpp's threads spin while they wait, which crawls on a machine that has other work.
+    library = pytest.importorskip("llama_cpp")
+    monkeypatch.setattr(library, "Llama", partial(library.Llama, n_threads=1, n_threads_batch=1))
     assert json.loads(run("llama.py", str(gguf)))["tasks"][0]["service"] == "find_hotel"
 
 

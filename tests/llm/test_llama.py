@@ -17,15 +17,17 @@ pytest.importorskip("llama_cpp")
 def test_its_answer_passes_the_check_and_its_prefix_is_reused(llama, monkeypatch):
     llama.read([exchange("hello")])
     evaluated, evaluate = [], llama._decoder.llama.eval
-    monkeypatch.setattr(llama._decoder.llama, "eval", lambda t: (evaluated.extend(t), evaluate(t)))
-    turn = exchange("a hotel in the north for three nights")
+    monkeypatch.setattr(
+        llama._decoder.llama, "eval", lambda t: (evaluated.append(len(t)), evaluate(t))
+    )
+    turn = exchange("a hotel")
     (reading,) = llama.read([turn])
     assert reading.acts
     assert parse(Prompt.of(turn), reading.output) == [
         act.model_copy(update={"confidence": 1.0}) for act in reading.acts
     ]
     assert 0 < reading.certainty < 1
-    assert len(evaluated) < reading.usage.prompt_tokens / 2
+    assert evaluated[0] < reading.usage.prompt_tokens / 10
 
 
 def test_threads_take_turns(llama):
