@@ -1,5 +1,6 @@
 """The recipe of the shipped adapter: the project's corpus, SGD and function-calling requests."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,6 +23,7 @@ from kgdst_agent.prompts.questions import QuestionFormat
 BATCHES_PER_STEP, STEPS_PER_BLOCK = 2, 25
 MAX_TOKENS = 340
 DEV_SHEETS = 90
+_RARE = {"cancel", "remove", "clear", "dontcare"}
 _TELLING = EDITS | {"inform_intent", "offer", "confirm", "affirm", "select", "cancel", "undefined"}
 
 
@@ -116,20 +118,49 @@ def cases_of(dialogues: Iterable[LabelledDialogue], random: Random) -> list[Case
     return cases
 
 
+def emphasis(case: Case) -> float:
+    """How often a case is drawn. Rare acts and hard turns are learnt only if they come up more."""
+    service = case.exchange.schema.services[case.service]
+    known = case.exchange.belief.state.get(case.service, {})
+    acts = [act for act in case.acts if act.service == case.service]
+    did = Counter(act.act for act in acts)
+    given = [
+        service.slots[a.slot] for a in acts if a.role == "user" and a.act == "inform" and a.slot
+    ]
+    if did.keys() & _RARE or did["add"] > 1 or (did["offer"] and did["affirm"]):
+        return 3
+    kinds = [slot.kind for slot in given if not slot.choices and slot.kind != "text"]
+    asks = any(
+        a.role == "user" and a.act == "request" and service.takes(a.slot or "") for a in acts
+    )
+    is_correction = any(slot.name in known for slot in given)
+    if is_correction or len(set(kinds)) < len(kinds) or asks or did["request_alts"]:
+        return 2
+    is_bare = len(given) == 1 and not given[0].choices and len(case.exchange.user.split()) < 4
+    return 0.5 if is_bare and did["request"] == 1 else 1
+
+
+def emphasised(cases: Iterable[Case], random: Random) -> list[Case]:
+    drawn = [case for case in cases for _ in range(int(emphasis(case) + random.random()))]
+    random.shuffle(drawn)
+    return drawn
+
+
 def shipped_sources(data: Path, seed: int) -> dict[str, Source]:
     """Read the corpus, and the `sgd` and `functions` folders under `data`."""
     random = Random(seed)
     files = sorted(corpus.FOLDER.glob("*.txt"))
+    sgd = _sgd(data / "sgd", "train", (0, 0, 0, 1, 2, 3), 0.3, random)
     requests = read_requests(data / "functions" / "flat.jsonl")
     return {
         "corpus": Source(
             0.56,
-            cases_of(_assistants(files, held_out=False), random),
+            emphasised(cases_of(_assistants(files, held_out=False), random), random),
             cases_of(_assistants(files, held_out=True), Random(0)),
         ),
         "sgd": Source(
             0.39,
-            cases_of(_sgd(data / "sgd", "train", (0, 0, 0, 1, 2, 3), 0.3, random), random),
+            emphasised(cases_of(sgd, random), random),
             cases_of(_sgd(data / "sgd", "dev", (0,), 0.05, Random(0)), Random(0)),
         ),
         "functions": Source(0.05, cases_of((d for d in requests if not is_held_out(d.id)), random)),

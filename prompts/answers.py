@@ -103,6 +103,10 @@ class Answer:
         elif token in (END, self.separator):
             self._probability *= probability
             self._close()
+            # A model that names the same item twice would go on doing so.
+            if len(self.items) > 1 and any(_alike(self.items[-1], i) for i in self.items[:-1]):
+                self.items.pop()
+                self.is_done = self.is_done or self.items[-1].keyword.role == "user"
         else:
             self._probability *= probability
             self._matches = [
@@ -155,6 +159,10 @@ class Answer:
             is_spent = not keyword.repeats and any(keyword is other for other in used)
             if not is_spent and (keyword.role == "user" or not user_only):
                 yield keyword
+
+
+def _alike(one: Item, other: Item) -> bool:
+    return one.keyword is other.keyword and one.value == other.value
 
 
 def spell(keyword: Keyword, value: Any, separator: int) -> list[int] | None:

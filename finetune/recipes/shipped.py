@@ -19,7 +19,7 @@ from kgdst_agent.prompts.questions import QuestionFormat
 
 class Shipped(Recipe):
     base: str = BASE
-    short: Share = 0.65
+    short: Share = 0.75
     """The opening share of the steps, in which prompts have fewer distracting slots."""
 
     def prepare(self, data: Path) -> Job:
@@ -38,8 +38,8 @@ class Shipped(Recipe):
 PRESETS = {
     "cpu": Shipped(
         settings=Settings(
-            3000,
-            decay=0.35,
+            1850,
+            decay=0.55,
             frozen_layers=3,
             int8=True,
             bfloat16=True,

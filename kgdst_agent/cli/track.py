@@ -34,8 +34,6 @@ def run(arguments: Namespace) -> int:
 
     with _open(arguments.dialogues) as source:
         tracker = Tracker(arguments.schema, arguments.model, arguments.docs)
-        for problem in tracker.documents.problems if tracker.documents else ():
-            print(f"kgdst: {problem}", file=sys.stderr)
         name = "standard input" if arguments.dialogues == "-" else arguments.dialogues
         dialogues = _dialogues(source, name, tracker.schema)
         # The writer of a pipe may be waiting for the answer to its last line.

@@ -1,6 +1,6 @@
 """The pure function that applies one exchange's acts to the state."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -74,7 +74,7 @@ class _Draft:
         self.changed: dict[str, set[str]] = {}
         self.approved: set[str] = set()
 
-    def placed(self, acts: Any) -> list[Act]:
+    def placed(self, acts: Iterable[Act]) -> list[Act]:
         active = self.tasks[-1].service if self.tasks else None
         proposed = next((act.service for act in reversed(self.said)), active)
         acts = (
@@ -102,7 +102,7 @@ class _Draft:
             self._hear_about(self.services[str(name)], [a for a in acts if a.service == name])
 
     def _hear_about(self, service: Service, acts: list[Act]) -> None:
-        did = {act.act for act in acts}
+        did: set[str] = {act.act for act in acts}
         edits = [
             act
             for act in acts
@@ -118,8 +118,11 @@ class _Draft:
         said = [act for act in self.said if act.service == service.name]
         if not starts and did & {"affirm", "affirm_intent"}:
             starts = [act for act in said if act.act == "offer_intent"]
+        before = self._task(service.name)
         for act in starts:
             self._start(service, act.value)
+        if before and starts and "negate" not in did and self.tasks[-1].intent != before.intent:
+            did.add("select")  # "Book it" takes the result on offer without saying so.
 
         given = {act.slot for act in edits if act.act not in ("add", "remove")}
         for act in self._accepted(service, did, said, edits):
@@ -143,7 +146,7 @@ class _Draft:
             self._mark(task, "confirming")
 
     def _accepted(
-        self, service: Service, did: set[Any], said: list[Act], edits: list[Act]
+        self, service: Service, did: set[str], said: list[Act], edits: list[Act]
     ) -> list[Act]:
         """The assistant's proposals that the user's reply takes, as edits."""
         confirmed = [act for act in said if act.act == "confirm"]
@@ -187,6 +190,8 @@ class _Draft:
                     service=service.name, slot=slot.name, text=str(act.value), reason=str(error)
                 )
             )
+            if slot.kind == "datetime":  # A day may be half of a value whose time comes later.
+                self._mention(act, str(act.value))
             return False
         if old and new and same(old.value, new.value):
             confidence = 1.0 if act.role == "assistant" else max(old.confidence, new.confidence)

@@ -47,6 +47,8 @@ class Context:
     known: Mapping[str, SlotValue] = field(default_factory=dict)
     said: str = ""
     """The whole message that the value is from, if known."""
+    unsettled: str = ""
+    """Words that came up for this slot without filling it, such as a day that lacked its time."""
 
     @cached_property
     def name(self) -> str:

@@ -50,6 +50,9 @@ def read_moment(text: str, context: Context) -> Moment:
     if kind == "time":
         day = day or (next(iter(context.days)) if len(context.days) == 1 else None)
         return only(_times(found, words, context, day), "time")
+    if day is None:
+        earlier = scan(normalise(context.unsettled), _RULES, context).values
+        day = next((_as_date(value) for value in earlier if isinstance(value, date)), None)
     return _combine(found, words, context, day)
 
 

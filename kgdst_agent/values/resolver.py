@@ -49,9 +49,10 @@ class Resolver:
             raise InvalidValueError("No value was given.")
         value = self._carried(service, slot, act, text)
         if value is None:
-            context = Context(
-                slot, self.now, service, known, self.said if act.role == "user" else ""
-            )
+            own = [m for m in self.mentions if (m.service, m.slot) == (service.name, slot.name)]
+            unsettled = own[-1].text if own and own[-1].value is None else ""
+            said = self.said if act.role == "user" else ""
+            context = Context(slot, self.now, service, known, said, unsettled)
             value = _read(act.value, text, context)
         if act.act != "remove":
             rules.check(slot, value)

@@ -154,6 +154,17 @@ def test_the_application_can_edit_the_state():
     assert (turn.turn, turn.values("BookTable")["day"].strftime("%a")) == (0, "Fri")
 
 
+def test_a_day_waits_for_its_time():
+    def remind(when: datetime):
+        """Set a reminder."""
+
+    said = {
+        t: [Act(act="inform", service="remind", slot="when", value=t)] for t in ("friday", "3pm")
+    }
+    turn = Tracker([remind], Scripted(said)).track(talk("friday", "What time?", "3pm"), now=NOW)
+    assert turn.values("remind") == {"when": datetime(2027, 3, 12, 15)}
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

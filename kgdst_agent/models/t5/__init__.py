@@ -14,8 +14,8 @@ from kgdst_agent.models.t5.runtime import Runtime
 
 
 def _questions(runtime: Runtime, card: ModelCard, folder: Path) -> Model:
-    from kgdst_agent.models.t5.judging import Thresholds
     from kgdst_agent.models.t5.reader import QuestionReader
+    from kgdst_agent.models.t5.vetting import Thresholds
 
     return QuestionReader(runtime, Thresholds.model_validate(card.options))
 

@@ -14,8 +14,9 @@ from kgdst_agent.dialogue.acts import Act
 from kgdst_agent.dialogue.exchange import Exchange, Grounding, Reading
 from kgdst_agent.dialogue.turn import Usage
 from kgdst_agent.models.t5.answering import answer_sheets
-from kgdst_agent.models.t5.judging import Account, Thresholds, judge, worth_reading
+from kgdst_agent.models.t5.judging import judge, worth_reading
 from kgdst_agent.models.t5.runtime import Runtime
+from kgdst_agent.models.t5.vetting import Account, Thresholds
 from kgdst_agent.prompts.answers import Answer
 from kgdst_agent.prompts.questions import QuestionFormat
 

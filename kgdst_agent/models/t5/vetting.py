@@ -1,0 +1,141 @@
+"""Let the schema and the rest of the turn rule out answers that the model gave one by one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from kgdst_agent.dialogue.acts import EDITS, PLEASANTRIES, Act, ActName
+from kgdst_agent.dialogue.conversation import moment
+from kgdst_agent.dialogue.exchange import Exchange, Grounding
+from kgdst_agent.errors import InvalidValueError
+from kgdst_agent.prompts.answers import Answer
+from kgdst_agent.prompts.questions import Sheet, to_act
+from kgdst_agent.schema import Service
+from kgdst_agent.values import Resolver
+
+
+class Thresholds(BaseModel):
+    """The settings of the `questions` format, which a model's card may override."""
+
+    look_further: float = 0.15
+    """The chance that the active task leaves something unexplained, above which others are read."""
+    rivals: int = 2
+    """How many other services may be read."""
+    margin: float = 0.15
+    """How far a rival's retrieval score may be below the best one's."""
+    lead: float = 0.2
+    """A service that retrieval ranks this far above the active one is read in any case."""
+    retrieval_weight: float = 10.0
+    """What a unit of retrieval score is worth, in log-odds, when several services claim a turn."""
+    claim: float = 0.5
+    """The probability with which a service must claim a turn to take it."""
+    words: float = 0.3
+    """The probability below which the user's own words are not taken as a value."""
+    inferred: float = 0.55
+    """The same for anything else, such as a member or a value said earlier."""
+    reply: float = 0.5
+    """The same for a yes, a no, a cancellation and the like."""
+    shared_span: float = 1.0
+    """The probability that a second slot needs to take words that another already took."""
+    out_of_scope: float = 0.5
+
+
+@dataclass(frozen=True)
+class Account:
+    """One service's sheet for a turn, with its answers."""
+
+    grounding: Grounding
+    sheet: Sheet
+    answers: Sequence[Answer]
+
+    def chance(self, act: ActName) -> float:
+        return max(answer.chances.get(act, 0.0) for answer in self.answers)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An act that the model gave, with what is known about its value."""
+
+    act: Act
+    span: tuple[int, int] | None = None
+    """Where in the user's message the value is, if it was cut from there."""
+    fit: int = 0
+    """-1 if the slot's type refuses the value, 1 if the type confirms it, else 0."""
+
+    @property
+    def is_edit(self) -> bool:
+        return self.act.role == "user" and self.act.act in EDITS
+
+
+def findings(exchange: Exchange, account: Account, limits: Thresholds) -> list[Finding]:
+    """What one sheet says, less what is unsure or cannot be. A miss costs less than a wrong call."""
+    service = account.sheet.service
+    acts = [
+        (to_act(service, answer.question, item), item.span)
+        for answer in account.answers
+        for item in answer.items
+    ]
+    sure = [act for act, _ in acts if act.role == "user" and act.confidence >= limits.reply]
+    did, takes = {act.act for act in sure}, _takes(exchange, service, sure)
+    found = []
+    for act, span in acts:
+        if act.role == "assistant" or act.act in PLEASANTRIES:
+            found.append(Finding(act))
+        elif act.act not in EDITS:
+            found += [Finding(act)] if act in sure and act.act != "undefined" else []
+        elif span and span[0] == exchange.user:
+            if act.slot in takes and act.confidence >= limits.words:
+                found.append(Finding(act, span[1:], _fit(exchange, service, act)))
+        elif act.slot in takes and act.confidence >= limits.inferred:
+            # What the user has just said no to is not what they want.
+            is_refused = span and span[0] == exchange.assistant and "negate" in did
+            if not is_refused and (act.value is None or _fit(exchange, service, act) >= 0):
+                found.append(Finding(act))
+    return found
+
+
+def one_slot_a_span(found: Sequence[Finding], user: str, limits: Thresholds) -> list[Finding]:
+    """Give contested words to the slot whose type they fit best, or else to the likelier."""
+
+    def beats(one: Finding, other: Finding) -> bool:
+        if not (one.span and other.span) or "remove" in (one.act.act, other.act.act):
+            return False
+        if (one.act.service, one.act.slot) == (other.act.service, other.act.slot):
+            return False
+        start, end = max(one.span[0], other.span[0]), min(one.span[1], other.span[1])
+        # Words that were said twice can go round, and a note may mention another slot's value.
+        if start >= end or user.count(user[start:end]) > 1 or _quotes(one, other):
+            return False
+        if one.fit != other.fit:
+            return one.fit > other.fit
+        return other.act.confidence < min(one.act.confidence, limits.shared_span)
+
+    return [finding for finding in found if not any(beats(rival, finding) for rival in found)]
+
+
+def _quotes(one: Finding, other: Finding) -> bool:
+    """Whether one is a sentence for the same service, in which the other is a detail."""
+    short, long = sorted(len(str(finding.act.value).split()) for finding in (one, other))
+    return one.act.service == other.act.service and long >= short + 3
+
+
+def _takes(exchange: Exchange, service: Service, acts: Sequence[Act]) -> set[str]:
+    """The slots that the user can be filling: those of the intent in hand, and any that was offered."""
+    task = exchange.belief.task(service.name)
+    started = [str(act.value) for act in acts if act.act == "inform_intent"]
+    names = started or ([task.intent] if task else service.intents)
+    takes = {slot for name in names for slot in service.intents[name].arguments}
+    if any(act.act == "select" for act in acts):
+        takes |= set(filter(service.requires, service.slots))
+    return takes
+
+
+def _fit(exchange: Exchange, service: Service, act: Act) -> int:
+    slot = service.slots[str(act.slot)]
+    resolver = Resolver(moment(exchange.now), exchange.belief.mentions, exchange.user)
+    try:
+        resolver.resolve(service, slot, act, exchange.belief.state.get(service.name, {}))
+    except InvalidValueError:
+        return -1
+    return int(slot.kind == "email" or bool(slot.pattern or slot.catalogue))
