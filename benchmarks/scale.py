@@ -37,11 +37,13 @@ def tracker_of(functions: int, values: int = 0) -> Tracker:
 def turn_times(tracker: Tracker, turns: int) -> list[float]:
     """Time each turn of a conversation in which the user keeps changing the quantity."""
     messages = [("user", OPENING)]
-    last, times = [tracker.track(messages, services=["order_product"])], []
-    for number in range(turns):
-        messages += [("assistant", "How many do you want?"), ("user", f"make it {number % 7 + 2}")]
-        times.append(timed(lambda: last.append(tracker.track(messages, last.pop()))))
-    return times
+    latest = [tracker.track(messages, services=["order_product"])]
+
+    def reply(number: int) -> None:
+        messages.extend([("ai", "How many do you want?"), ("user", f"make it {number % 7 + 2}")])
+        latest.append(tracker.track(messages, latest.pop()))
+
+    return [timed(reply, number) for number in range(turns)]
 
 
 def main() -> None:

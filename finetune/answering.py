@@ -1,6 +1,5 @@
 """The loss and the measures for the shipped model's format."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import torch
@@ -51,12 +50,12 @@ def answer_loss(model: T5ForConditionalGeneration, batch: Sequence[Example]) -> 
 
 def measure(model: T5ForConditionalGeneration, examples: Sequence[Example]) -> dict[str, float]:
     """The loss per sheet, and the percentage of sheets with every answer right."""
-    total: Counter[str] = Counter()
+    total = {"loss": 0.0, "right": 0.0}
     for batch in by_length(examples, len(examples) // SHEETS_PER_BATCH or 1):
         logits, targets = decisions(model, batch)
         right = (logits.argmax(-1) == targets).split([len(example.targets) for example in batch])
-        loss = cross_entropy(logits, targets, reduction="sum").item()
-        total.update(loss=loss, right=100 * sum(bool(sheet.all()) for sheet in right))
+        total["loss"] += cross_entropy(logits, targets, reduction="sum").item()
+        total["right"] += 100 * sum(bool(sheet.all()) for sheet in right)
     return {name: total[name] / len(examples) for name in total}
 
 

@@ -63,7 +63,7 @@ class SheetObjective:
         return answer_loss(model, batch)
 
     def evaluate(self, model: T5ForConditionalGeneration) -> dict[str, float]:
-        found, score = {}, 0.0
+        found, score = dict[str, float](), 0.0
         for name, source in self.sources.items():
             if source.dev:
                 examples = self._examples(source.dev[:DEV_SHEETS], Random(0), FULL)

@@ -14,7 +14,7 @@ class Int8Linear:
         self._forward, self._backward = _pack(weight), _pack(weight.T.contiguous())
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        result: Tensor = _Product.apply(inputs, self._forward, self._backward)
+        result: Tensor = _Product.apply(inputs, self._forward, self._backward)  # type: ignore[no-untyped-call]
         return result
 
 

@@ -199,8 +199,7 @@ class Tracker:
     ) -> Turn:
         resolver = Resolver(moment(now), before.mentions, said)
         after, problems = reduce(self.schema, before, acts, resolver.resolve, resolver.check)
-        changes = {"problems": problems, "next_actions": next_actions(self.schema, after)}
-        return Turn.model_construct(**dict(after), **changes)
+        return Turn(**dict(after), problems=problems, next_actions=next_actions(self.schema, after))
 
     def _passages(self, exchange: Exchange, turn: Turn) -> list[Passage]:
         if self.documents is None:

@@ -131,17 +131,19 @@ class Answer:
             self.items.append(Item(keyword, probability=probability))
 
     def _close(self) -> None:
-        keyword, self._keyword = self._keyword, None
-        (source, start), *others = [*self._complete()] or [(None, 0)]
-        if keyword and isinstance(source, Choice):
+        keyword, self._keyword, places = self._keyword, None, list(self._complete())
+        if keyword is None or not places:
+            return
+        source, start = places[0]
+        if isinstance(source, Choice):
             self.items.append(Item(keyword, source.value, None, self._probability))
-        elif keyword and isinstance(source, Tokens):
-            end = start + self._length
-            value, span = source.cut(start, end), (source.starts[start], source.ends[end])
-            # Words in a script that T5 lacks all look alike to it, so it cannot have meant one.
-            twins = {source.cut(at, at + self._length) for other, at in others if other is source}
-            if UNKNOWN not in source.ids[start:end] or twins <= {value}:
-                self.items.append(Item(keyword, value, (source.text, *span), self._probability))
+            return
+        end = start + self._length
+        value, span = source.cut(start, end), (source.starts[start], source.ends[end])
+        # Words in a script that T5 lacks all look alike to it, so it cannot have meant one.
+        twins = {source.cut(at, at + self._length) for other, at in places if other is source}
+        if UNKNOWN not in source.ids[start:end] or len(twins) == 1:
+            self.items.append(Item(keyword, value, (source.text, *span), self._probability))
 
     def _complete(self) -> Iterator[tuple[Choice | Tokens, int]]:
         """The places at which the tokens so far are a whole value."""

@@ -37,9 +37,10 @@ class Vocabulary:
         self._tokenizer = Tokenizer.from_file(str(file))
         self._tokenizer.no_truncation()
         self._special = frozenset(self._tokenizer.get_added_tokens_decoder())
-        self.mark: int = self._tokenizer.token_to_id("<extra_id_0>")
+        known = self._tokenizer.get_vocab()
+        self.mark: int = known["<extra_id_0>"]
         """Stands before each part of a prompt, where text cannot forge it."""
-        self.separator: int = self._tokenizer.token_to_id(";")
+        self.separator: int = known[";"]
         self.ids = lru_cache(maxsize=4096)(self._ids)
         self.tokens = lru_cache(maxsize=1024)(self._tokens)
 

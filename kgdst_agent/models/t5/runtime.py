@@ -87,7 +87,7 @@ class Runtime:
         """The distribution of the next token, given that it is one of `tokens`."""
         logits = np.einsum("td,d->t", np.asarray(self._head[tokens], np.float32), hidden)
         odds: Floats = np.exp(logits - logits.max())
-        return odds / odds.sum()
+        return np.asarray(odds / odds.sum())
 
     def logits(self, hidden: Floats) -> Floats:
         """Score the whole vocabulary."""

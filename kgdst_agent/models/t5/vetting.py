@@ -69,7 +69,7 @@ class Finding:
 
 
 def findings(exchange: Exchange, account: Account, limits: Thresholds) -> list[Finding]:
-    """What one sheet says, less what is unsure or cannot be. A miss costs less than a wrong call."""
+    """What one sheet says, less what is unsure or cannot be. A miss costs less than an error."""
     service = account.sheet.service
     acts = [
         (to_act(service, answer.question, item), item.span)
@@ -121,7 +121,7 @@ def _quotes(one: Finding, other: Finding) -> bool:
 
 
 def _takes(exchange: Exchange, service: Service, acts: Sequence[Act]) -> set[str]:
-    """The slots that the user can be filling: those of the intent in hand, and any that was offered."""
+    """The slots that the user can be filling: the intent's, and those that a pick leads to."""
     task = exchange.belief.task(service.name)
     started = [str(act.value) for act in acts if act.act == "inform_intent"]
     names = started or ([task.intent] if task else service.intents)
