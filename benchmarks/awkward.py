@@ -1,7 +1,8 @@
 """Whether anything outside the schema reaches the state, over many generations on awkward schemas.
 
 Enums hold quotes, backslashes, accents, control tokens and 1,000 members, and so do the users'
-messages. Each generation is a real one, through `Tracker`, and the state is carried for some turns.
+messages. Each generation is a real one, through `Tracker`. Most are second turns, of which
+several follow the same first turn, so that the model reuses its prefix. One schema in five is long.
 """
 
 import random
@@ -16,7 +17,7 @@ from kgdst_agent import LlamaModel, Tracker, Turn
 from kgdst_agent.dialogue.exchange import Model
 from kgdst_agent.schema import Schema
 
-TURNS, PER_SCHEMA = 2, 50
+PER_OPENING, PER_SCHEMA, LONG_EVERY = 10, 50, 5
 MEMBERS = [
     *['12" pizza', "it's", '"', "\\", "a\\nb", "line\nbreak", "tab\there", "nul\0", '"}, {"'],
     *["café", "cafe\u0301", "Łódź", "ñandú", "寿司", "🍕", "שלום", "ß", " padded ", "a", "ab"],
@@ -40,9 +41,10 @@ def awkward_tool(rng: random.Random, *, is_long: bool) -> dict[str, Any]:
     if is_long:
         members = [f"{MEMBERS[n % len(MEMBERS)]} {n}" for n in range(1000)]
     properties = {
-        one: {"enum": members, "description": rng.choice(MEMBERS)},
         many: {"type": "array", "items": {"enum": rng.sample(MEMBERS, 3)}},
         text: {"type": rng.choice(["string", "string", "integer", "boolean"])},
+        # Last, because each turn is shown other members of a long enum.
+        one: {"enum": members, "description": rng.choice(MEMBERS)},
     }
     return {
         "name": "order",
@@ -73,15 +75,16 @@ def violations(model: Model, count: int, seed: int) -> Outcome:
     size = min(PER_SCHEMA, count // 2 + 1)
     for number in tqdm(range(count), disable=None, leave=False):
         if number % size == 0:
-            tracker = Tracker([awkward_tool(rng, is_long=number // size % 2 == 1)], model)
+            is_long = number // size % LONG_EVERY == 1
+            tracker = Tracker([awkward_tool(rng, is_long=is_long)], model)
             slots = tracker.schema.services["order"].slots.values()
             words = [rng.choice(s.members) for s in slots if s.members for _ in range(20)] + MEMBERS
-            turn = None
-        if turn is None or number % TURNS == 0:
-            turn, said = None, ""
+        if number % size % PER_OPENING == 0:
+            opening, opened_with = None, ""
         text = rng.choice(FORMS).format(*rng.sample(words, 2))
-        said += text
-        turn = tracker.step(turn, "", text)
+        turn, said = tracker.step(opening, "", text), opened_with + text
+        if opening is None:
+            opening, opened_with = turn, text
         outcome.generations += 1
         outcome.acts += len(turn.acts)
         outcome.values += sum(map(len, turn.state.values()))

@@ -36,6 +36,7 @@ INSTRUCTION = (
     'JSON, like {"Service": {"slot": "value"}}. Leave out the rest.'
 )
 STATE_TOKENS = 256
+WAYS = ("tracker", "usual")
 
 
 class UsualWay:
@@ -138,7 +139,7 @@ def prompt_tokens(usual: UsualWay, dialogues: Sequence[SgdDialogue]) -> dict[str
             for dialogue in dialogues
             for end in range(1, len(dialogue.messages) + 1, 2)
         ],
-        "Llama": [p.system + p.focused().user for p in labels.prompts],
+        "Llama": [p.system + p.user for p in map(Prompt.focused, labels.prompts)],
         "hosted and LangChain": [p.system + p.user for p in labels.prompts],
     }
     count = usual.llama.tokenize
@@ -148,13 +149,15 @@ def prompt_tokens(usual: UsualWay, dialogues: Sequence[SgdDialogue]) -> dict[str
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("data/sgd"))
+    parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--model", type=Path, help="a GGUF; by default SmolLM2-135M-Instruct")
     parser.add_argument("--dialogues", type=int, default=2, help="to generate for; 0 skips that")
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS, help="to generate with")
     parser.add_argument("--turns", type=int, default=99, help="the most user turns of each")
     parser.add_argument("--counted", type=int, default=50, help="dialogues to count tokens on")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
-    split, path = SgdSplit(options.data, "test"), options.model or smollm()
+    split, path = SgdSplit(options.data, options.split), options.model or smollm()
     records = random.Random(0).sample(
         list(split.records()), max(options.counted, options.dialogues)
     )
@@ -168,12 +171,11 @@ def main() -> None:
     )
     for way, size in sizes.items():
         print(f"  {way:32}{size:8.0f}{sizes['usual way'] / size:8.1f}x")
-    if chosen := dialogues[: options.dialogues]:
-        ours = race(Tracker(split.schema, LlamaModel(path, **threads)), chosen, options.turns)
-        theirs = race(usual, chosen, options.turns)
-        print(f"{'':34}{'tracker':>8}{'usual':>9}")
-        for name in (name for name in ours if name in theirs):
-            print(f"  {name:32}{ours[name]:8.2f}{theirs[name]:9.2f}")
+    for name in options.ways if options.dialogues else ():
+        racer = usual if name == "usual" else Tracker(split.schema, LlamaModel(path, **threads))
+        print(f"{name.title()}: {options.dialogues} dialogues")
+        for measure, value in race(racer, dialogues[: options.dialogues], options.turns).items():
+            print(f"  {measure:32}{value:8.2f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The prompt that every language model gets: fixed instructions, then one grounded exchange."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -9,12 +8,15 @@ from typing import Any
 from kgdst_agent.dialogue.acts import Act, Role
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.dialogue.state import Mention, SlotValue
+from kgdst_agent.prompts.llm_notation import Json, Shorthand, quote, quote_name
 from kgdst_agent.prompts.wording import template
 from kgdst_agent.schema import Slot
 
-MENTIONS_SHOWN = 8
-MARGIN, FLOOR = 0.1, 0.25
-"""How far below the best score a likely service may be, and its least score beside a task."""
+MENTIONS_SHOWN, RESULTS_NAMED = 8, 8
+NEWCOMERS, MARGIN = 2, 0.1
+"""The most services likely beside those under way, and how far below the best they may score."""
+FLOOR, LEAD = 0.3, 0.05
+"""During a task, a likely service also has this score, and this much more than the task's."""
 FEWEST_VALUES = 4
 """A list of values is not cut below this to make a prompt fit."""
 
@@ -36,6 +38,8 @@ class Prompt:
     knowledge: Sequence[Grounding]
     mentions: Sequence[Mention]
     examples: Sequence[Example]
+    is_terse: bool = False
+    """Whether acts are written in shorthand."""
 
     @classmethod
     def of(cls, exchange: Exchange, examples: Sequence[Example] = ()) -> "Prompt":
@@ -51,33 +55,37 @@ class Prompt:
     @property
     def system(self) -> str:
         """The same in every turn, so that a model that caches its prefix reads it once."""
-        return _instructions()
+        return _instructions(is_terse=self.is_terse)
 
     @cached_property
     def user(self) -> str:
         exchange = self.exchange
-        # Not by rank, which changes with every turn and would spoil the cached prefix.
-        order, started = list(exchange.schema.services), {t.service for t in exchange.belief.tasks}
-        knowledge = sorted(
-            self.knowledge,
-            key=lambda g: (g.service.name not in started, order.index(g.service.name)),
-        )
+        # Started services keep their places, as their ranks change and would spoil a cached prefix.
+        places = {task.service: place for place, task in enumerate(exchange.belief.tasks)}
+        last = len(exchange.belief.tasks)
+        knowledge = sorted(self.knowledge, key=lambda g: places.get(g.service.name, last))
         names = [grounding.service.name for grounding in knowledge]
+        notation = self.shorthand if self.is_terse else Json()
         text = template("llm_turn.jinja").render(
             knowledge=knowledge,
-            examples=[(example, as_answer(example.acts)) for example in self.examples[::-1]],
+            examples=[(example, notation.answer(example.acts)) for example in self.examples[::-1]],
             tasks=[task for task in exchange.belief.tasks if task.service in names],
             state={name: exchange.belief.state.get(name, {}) for name in names},
             mentions=self.mentions[::-1],
             exchange=exchange,
-            given=exchange.assistant_acts and quote([as_item(a) for a in exchange.assistant_acts]),
+            given=exchange.assistant_acts and notation.listed(exchange.assistant_acts),
+            is_terse=self.is_terse,
             quote=quote,
-            name=_name,
+            name=quote_name,
             shown=_shown,
             choices=_choices,
         )
         # Half of a surrogate pair can be neither sent nor tokenised.
         return text.strip().encode(errors="replace").decode()
+
+    @property
+    def shorthand(self) -> Shorthand:
+        return Shorthand([grounding.service for grounding in self.knowledge])
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -104,20 +112,18 @@ class Prompt:
         return [mention.text for mention in belief.mentions[::-1]] + known
 
     def focused(self) -> "Prompt":
-        """This prompt with only the likely services, for a model on which every token is slow."""
+        """A terse prompt with only the likely services, for a model whose every token is slow."""
         exchange = self.exchange
-        best = max((grounding.score for grounding in self.knowledge), default=0)
-        least = max(best - MARGIN, FLOOR) if exchange.belief.active else best - MARGIN
+        least = max((grounding.score for grounding in self.knowledge), default=0) - MARGIN
+        for grounding in filter(self._is_active, self.knowledge):
+            least = max(least, FLOOR, grounding.score + LEAD)
         current = {task.service for task in exchange.belief.tasks if task.is_open}
         current |= {act.service or "" for act in exchange.assistant_acts or ()}
-        likely = [
-            grounding
-            for grounding in self.knowledge
-            if grounding.score >= least
-            or grounding.service.name in current
-            or self._is_active(grounding)
-        ]
-        return Prompt.of(replace(exchange, knowledge=likely), self.examples)
+        current |= {task.service for task in [exchange.belief.active] if task}
+        others = [g.service.name for g in self.knowledge if g.score >= least]
+        current |= {*[name for name in others if name not in current][:NEWCOMERS]}
+        likely = [_with_all_results(g) for g in self.knowledge if g.service.name in current]
+        return replace(Prompt.of(replace(exchange, knowledge=likely), self.examples), is_terse=True)
 
     def shrinking(self) -> Iterator["Prompt"]:
         """This prompt, then ever shorter ones, each without the least relevant thing left."""
@@ -149,29 +155,19 @@ class Prompt:
         return task is not None and task.service == grounding.service.name
 
 
-def quote(value: Any) -> str:
-    """Write a value as JSON, inside which no text can pass for a line of the prompt."""
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def as_answer(acts: Sequence[Act]) -> str:
-    """The answer that a model should give for these acts."""
-    roles = ("assistant", "user")
-    return quote({role: [as_item(act) for act in acts if act.role == role] for role in roles})
-
-
-def as_item(act: Act) -> dict[str, Any]:
-    return act.model_dump(include={"act", "service", "slot", "value"}, exclude_none=True)
-
-
-def _name(name: str) -> str:
-    return name if name.replace(".", "_").isidentifier() else quote(name)
+def _with_all_results(grounding: Grounding) -> Grounding:
+    """Retrieval picks other result slots for each turn. A few more names cost less than that."""
+    service = grounding.service
+    results = [slot for slot in service.slots.values() if not service.takes(slot.name)]
+    arguments = [slot for slot in grounding.slots if service.takes(slot.name)]
+    is_short = len(results) <= RESULTS_NAMED
+    return replace(grounding, slots=arguments + results) if is_short else grounding
 
 
 def _choices(grounding: Grounding, slot: Slot) -> str:
     names = dict(zip(slot.members, slot.labels, strict=False))
     members = grounding.choices(slot)
-    return ", ".join(quote(m) + (f" ({_name(names[m])})" if names else "") for m in members)
+    return ", ".join(quote(m) + (f" ({quote_name(names[m])})" if names else "") for m in members)
 
 
 def _shown(slot: Slot, known: SlotValue) -> str:
@@ -185,5 +181,5 @@ def _values(grounding: Grounding) -> Mapping[str, Sequence[Any]]:
 
 
 @cache
-def _instructions() -> str:
-    return template("llm_system.jinja").render()
+def _instructions(*, is_terse: bool) -> str:
+    return template("llm_system.jinja").render(is_terse=is_terse)

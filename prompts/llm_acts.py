@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from kgdst_agent.dialogue.acts import EDITS, Act, ActName, Role
-from kgdst_agent.prompts.llm import Prompt, quote
+from kgdst_agent.prompts.llm import Prompt
+from kgdst_agent.prompts.llm_notation import quote
 from kgdst_agent.prompts.spans import cut, fold
 from kgdst_agent.prompts.wording import label
 from kgdst_agent.schema import Service, Slot

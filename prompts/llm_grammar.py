@@ -1,17 +1,18 @@
 """The grammar of an answer, for a model whose tokens we choose ourselves.
 
-An answer is written as a row of choices between texts, and every text on offer is built from the
+An answer is written in shorthand, as a row of choices between texts. Each text is built from the
 schema or cut from the conversation. So nothing else can be written, and no grammar is ever handed
 to llama.cpp, whose parser ends the process on one that it dislikes.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from kgdst_agent.dialogue.acts import EDITS, Act, ActName, Role
 from kgdst_agent.dialogue.exchange import Grounding
-from kgdst_agent.prompts.llm import Prompt, as_answer, as_item, quote
+from kgdst_agent.prompts.llm import Prompt
 from kgdst_agent.prompts.llm_acts import SHAPES
+from kgdst_agent.prompts.llm_notation import END, MORE, NOTHING, quote
 from kgdst_agent.prompts.spans import pieces, spans
 from kgdst_agent.schema import Slot
 
@@ -19,6 +20,8 @@ MAX_ACTS = 12
 """For each side. A weak model would go on for ever."""
 GUESS = 0.1
 """An act with lower odds is a guess. It is dropped, and its side's list ends there."""
+RAMBLE = 0.02
+"""So is an act that brings the odds of its side's whole list below this."""
 
 _REPEATABLE = ("add", "remove", "offer")
 _OPPOSITES = ({"affirm", "negate"}, {"notify_success", "notify_failure"})
@@ -26,34 +29,38 @@ Meaning = TypeVar("Meaning")
 
 
 class Chooser(Protocol):
-    def choose(self, written: str, options: Mapping[str, Meaning]) -> tuple[Meaning, float]:
+    def choose(
+        self, written: str, options: Mapping[str, Meaning], floor: float = 0
+    ) -> tuple[Meaning | None, float]:
         """Pick the text that follows `written`. Return its meaning and its odds.
 
-        No option may be the start of another.
+        No option may be the start of another. The meaning is `None` if the odds fall below `floor`.
         """
 
 
 def write_answer(prompt: Prompt, chooser: Chooser) -> tuple[list[Act], float]:
     """Have a model write its answer. Return the acts, and the odds of its least sure choice."""
     acts: list[Act] = []
-    certainty = 1.0
+    written, certainty = "", 1.0
     for role in prompt.roles if prompt.knowledge else prompt.roles[-1:]:
-        if role == "assistant":
-            side = _Side(prompt, role, '{"assistant":', "],")
-        else:
-            side = _Side(prompt, role, as_answer(acts).removesuffix(" []}"), "]}")
+        side = _Side(prompt, role, acts, written)
         certainty = min(certainty, side.write(chooser))
         acts += side.acts
+        written += prompt.shorthand.line(role, side.acts) + END
     return acts, certainty
 
 
 class _Side:
     """The acts of one side, as they are written."""
 
-    def __init__(self, prompt: Prompt, role: Role, opening: str, closing: str) -> None:
-        self.opening, self.closing = opening, closing
+    def __init__(self, prompt: Prompt, role: Role, heard: Sequence[Act], before: str) -> None:
+        self.item = prompt.shorthand.item
+        self.written = before + prompt.shorthand.opening(role)
         self.acts: list[Act] = []
-        self.open = list(_possible(prompt.knowledge, role))
+        exchange = prompt.exchange
+        under_way = {x.service for x in (*exchange.belief.tasks, *heard, *exchange.belief.offers)}
+        under_way |= {act.service for act in exchange.assistant_acts or ()}
+        self.open = list(_possible(prompt.knowledge, role, under_way))
         """Each act that may still be written, with the members that it can name."""
         said = prompt.said(role)
         self.unused = [(text, start, end) for text in said for start, end in spans(text)]
@@ -65,44 +72,47 @@ class _Side:
 
     def write(self, chooser: Chooser) -> float:
         """Write the acts. Return the odds of the least sure choice."""
-        goes_on, lowest = chooser.choose(self.opening, {' [{"': True, " [" + self.closing: False})
+        lowest, together, goes_on = 1.0, 1.0, True
         while goes_on:
-            act, goes_on = self._next_act(chooser)
-            lowest = min(lowest, act.confidence)
-            if act.confidence < GUESS:
-                break
-            self.acts.append(act)
+            act, goes_on, odds = self._next_act(chooser, max(GUESS, RAMBLE / together))
+            lowest, together = min(lowest, odds), together * odds
+            if act:
+                self.acts.append(act.model_copy(update={"confidence": round(odds, 4)}))
+                self.written += f" {self.item(act)}{MORE}"
         return lowest
 
-    def _next_act(self, chooser: Chooser) -> tuple[Act, bool]:
-        """One more act, and whether another follows it."""
-        earlier = "".join(f"{quote(as_item(act))}, " for act in self.acts)
-        written = f'{self.opening} [{earlier}{{"'
+    def _next_act(self, chooser: Chooser, floor: float) -> tuple[Act | None, bool, float]:
+        """One more act if there is a likely one, whether another follows it, and its odds."""
         # An ending is chosen with the text before it, as a tokenizer joins it to the last quote.
-        endings = {"}" + self.closing: False}
-        if len(self.acts) + 1 < self.room:
-            endings['}, {"'] = True
+        endings = {END: False, MORE: True} if len(self.acts) + 1 < self.room else {END: False}
         words = list(dict.fromkeys(text[start:end] for text, start, end in self.unused))
-        heads = {
-            _head(act) + ending: (act, members, goes_on)
-            for act, members in self.open
-            if members or words or not _takes_value(act)
-            for ending, goes_on in ({', "value":': True} if _takes_value(act) else endings).items()
-        }
-        (act, members, goes_on), odds = chooser.choose(written, heads)
+        heads: dict[str, tuple[Act | None, Sequence[Any], bool]] = {}
+        for option, members in self.open:
+            head = f" {self.item(option)}"
+            if not _takes_value(option):
+                heads |= {head + ending: (option, (), more) for ending, more in endings.items()}
+            elif members or words:
+                heads[head + _sign(members)] = option, members, True
+        if not self.acts:
+            heads[NOTHING + END] = None, (), False
+        picked, odds = chooser.choose(self.written, heads, floor)
+        act, members, goes_on = picked or (None, (), False)
+        if act is None:
+            return None, False, odds
         self.open = [option for option in self.open if not _excludes(act, option[0])]
-        value: Any = None
-        if _takes_value(act) and odds >= GUESS:
-            tails: dict[str, tuple[Any, bool]] = {
-                f" {quote(option)}{ending}": (option, more)
-                for option in members or words
-                for ending, more in endings.items()
-            }
-            tail, chance = chooser.choose(f'{written}{_head(act)}, "value":', tails)
-            value, goes_on = tail
-            odds *= chance
-            self._use_up(act, members, value)
-        return act.model_copy(update={"value": value, "confidence": round(odds, 4)}), goes_on
+        if not _takes_value(act):
+            return act, goes_on, odds
+        sign = _sign(members)
+        tails: dict[str, tuple[Any, bool]] = {
+            f"={quote(value)}{ending}".removeprefix(sign): (value, more)
+            for value in members or words
+            for ending, more in endings.items()
+        }
+        tail, chance = chooser.choose(f"{self.written} {self.item(act)}{sign}", tails, floor / odds)
+        if tail is None:
+            return None, False, odds * chance
+        self._use_up(act, members, tail[0])
+        return act.model_copy(update={"value": tail[0]}), tail[1], odds * chance
 
     def _use_up(self, act: Act, members: Sequence[Any], value: Any) -> None:
         others = [member for member in members if member != value]
@@ -113,17 +123,21 @@ class _Side:
             self.unused = [s for s in self.unused if s[0] != text or s[2] <= start or s[1] >= end]
 
 
-def _possible(knowledge: Sequence[Grounding], role: Role) -> Iterator[tuple[Act, Sequence[Any]]]:
+def _possible(
+    knowledge: Sequence[Grounding], role: Role, under_way: Collection[str | None]
+) -> Iterator[tuple[Act, Sequence[Any]]]:
     for name, shape in SHAPES[role].items():
         if shape == "bare":
             yield Act(act=name, role=role), ()
             continue
         for grounding in knowledge:
             service = grounding.service
-            if shape in ("service", "intent"):
-                yield Act(act=name, service=service.name, role=role), list(service.intents)
-                continue
-            for slot in grounding.slots:
+            # A yes, a no or an outcome needs something to be about.
+            if shape == "service" and service.name in under_way:
+                yield Act(act=name, service=service.name, role=role), ()
+            for intent in service.intents if shape == "intent" else ():
+                yield Act(act=name, service=service.name, value=intent, role=role), ()
+            for slot in grounding.slots if shape in ("slot", "value") else ():
                 if role == "assistant" or _suits(name, slot, service.takes(slot.name)):
                     act = Act(act=name, service=service.name, slot=slot.name, role=role)
                     yield act, grounding.choices(slot)
@@ -137,7 +151,7 @@ def _suits(name: ActName, slot: Slot, is_argument: bool) -> bool:
 
 
 def _takes_value(act: Act) -> bool:
-    return SHAPES[act.role][act.act] in ("intent", "value")
+    return SHAPES[act.role][act.act] == "value"
 
 
 def _excludes(done: Act, other: Act) -> bool:
@@ -150,6 +164,6 @@ def _excludes(done: Act, other: Act) -> bool:
     return done.slot is not None and not pair <= {"add", "remove", "clear"}
 
 
-def _head(act: Act) -> str:
-    """An act's text from after its opening `{"` up to its value."""
-    return quote(as_item(act))[2:-1]
+def _sign(members: Sequence[Any]) -> str:
+    """What lies between a slot and its value's first letter, which a tokenizer keeps together."""
+    return '="' if all(isinstance(member, str) for member in members) else "="

@@ -10,7 +10,7 @@ from kgdst_agent.errors import ModelError
 from kgdst_agent.hub import fetch
 from kgdst_agent.models.llama_decoding import Decoder, Writer
 from kgdst_agent.models.llm import LanguageModel
-from kgdst_agent.prompts.llm import Prompt, as_answer
+from kgdst_agent.prompts.llm import Prompt
 from kgdst_agent.prompts.llm_grammar import write_answer
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class LlamaModel(LanguageModel):
         with self._lock:
             writer = Writer(self._decoder, prompt.system, prompt.user)
             acts, certainty = write_answer(prompt, writer)
-            output = as_answer(acts)
+            output = prompt.shorthand.answer(acts)
             written = self._decoder.plain_tokens(output)
         usage = Usage(prompt_tokens=len(writer.prompt), completion_tokens=len(written))
         return Reading(acts, f"{prompt.system}\n{prompt.user}", output, usage, certainty=certainty)

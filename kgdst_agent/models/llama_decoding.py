@@ -1,7 +1,7 @@
 """Decoding on llama.cpp in which we choose each token."""
 
 import ctypes
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -105,16 +105,19 @@ class Writer:
         self.decoder = decoder
         self.prompt = decoder.tokens(system, user)
 
-    def choose(self, written: str, options: Mapping[str, Meaning]) -> tuple[Meaning, float]:
+    def choose(
+        self, written: str, options: Mapping[str, Meaning], floor: float = 0
+    ) -> tuple[Meaning | None, float]:
         """Pick the text that follows `written`. Return its meaning and its odds.
 
         The model runs only where the texts part. What lies between is evaluated in one batch then.
+        It gives up, with no meaning, as soon as the odds fall below `floor`.
         """
         tokens = self.prompt + self.decoder.plain_tokens(written)
         rests = {text.encode(errors="replace"): meaning for text, meaning in options.items()}
         odds = 1.0
         while b"" not in rests:
-            openings = [list(self._openings(start)) for start in {r[:LONGEST_PIECE] for r in rests}]
+            openings = [self._openings(start) for start in {r[:LONGEST_PIECE] for r in rests}]
             if not any(openings):
                 raise ModelError("The model's vocabulary cannot spell a value. Use another GGUF.")
             longest = {found[-1] for found in openings if found}
@@ -123,6 +126,8 @@ class Writer:
             else:
                 piece, chance = self._pick(tokens, sorted(set().union(*openings)))
                 odds *= chance
+                if odds < floor:
+                    return None, odds
             tokens.append(self.decoder.pieces[piece])
             rests = {rest[len(piece) :]: m for rest, m in rests.items() if rest.startswith(piece)}
         return rests[b""], odds
@@ -136,10 +141,14 @@ class Writer:
             written.append(token)
         raise ModelError(f"The model's text was cut off at {limit} tokens. Ask it for less.")
 
-    def _openings(self, text: bytes) -> Iterator[bytes]:
-        """The pieces that a text starts with, the longest last."""
+    def _openings(self, text: bytes) -> list[bytes]:
+        """The pieces that a text is likely to start with, the longest last.
+
+        A far shorter one is the start of some other word to the model, like "a" for "address".
+        """
         starts = (text[:size] for size in range(1, len(text) + 1))
-        return (start for start in starts if start in self.decoder.pieces)
+        found = [start for start in starts if start in self.decoder.pieces]
+        return [start for start in found if 2 * len(start) >= len(found[-1])]
 
     def _pick(self, tokens: list[int], allowed: list[bytes]) -> tuple[bytes, float]:
         logits = self.decoder.logits(tokens)

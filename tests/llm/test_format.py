@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from kgdst_agent import Act
 from kgdst_agent.dialogue.reducer import reduce
 from kgdst_agent.dialogue.state import Belief
-from kgdst_agent.prompts.llm import Example, Prompt, as_answer
+from kgdst_agent.prompts.llm import Example, Prompt
 from kgdst_agent.prompts.llm_acts import SHAPES, parse
 from kgdst_agent.prompts.llm_grammar import MAX_ACTS, write_answer
+from kgdst_agent.prompts.llm_notation import Json, Shorthand
 from kgdst_agent.schema import load_schema
 from tests.llm.hotel import SCHEMA, answer, exchange, inform
 
@@ -89,8 +90,41 @@ def test_stable_text_comes_first_and_the_users_stays_on_its_line():
 
 
 def test_the_instructions_name_every_act():
-    system = Prompt.of(exchange("hi")).system
-    assert all(name in system for shapes in SHAPES.values() for name in shapes)
+    prompt = Prompt.of(exchange("hi"))
+    for system in (prompt.system, prompt.focused().system):
+        assert all(name in system for shapes in SHAPES.values() for name in shapes)
+
+
+def test_shorthand_names_a_service_only_where_another_would_fit():
+    tools = {"a": ["city", "x y"], "b": ["city"]}
+    schema = load_schema(
+        [
+            {"name": name, "parameters": {"properties": {s: {"type": "string"} for s in slots}}}
+            for name, slots in tools.items()
+        ]
+    )
+    a, b = schema.services.values()
+    acts = [
+        Act(act="request", service="a", slot="x y", role="assistant"),
+        Act(act="inform_intent", service="a", value="a"),
+        Act(act="inform", service="a", slot="city", value='"Ely"\n'),
+        Act(act="affirm", service="a"),
+    ]
+    assert Shorthand([a, b]).answer(acts).splitlines() == [
+        'Assistant acts: request "x y".',
+        r'User acts: inform_intent a; inform a/city="\"Ely\"\n"; affirm a.',
+    ]
+    assert Shorthand([a]).listed(acts[2:]) == r'inform city="\"Ely\"\n"; affirm'
+    assert Shorthand([b]).listed(acts[3:]) == "affirm a"
+    assert Shorthand([a]).answer([]) == "User acts: none."
+
+
+def test_a_focused_prompt_shows_examples_and_given_acts_in_shorthand():
+    given = [Act(act="request", service="hotel", slot="nights", role="assistant")]
+    examples = [Example("", "2n", [Act(**inform("nights", "2"))])]
+    text = Prompt.of(exchange("3", "Nights?", assistant_acts=given), examples).focused().user
+    assert 'User: "2n"\nUser acts: inform nights="2".' in text
+    assert "leave out: request nights\n" in text
 
 
 def test_the_least_relevant_knowledge_goes_first():
@@ -120,7 +154,7 @@ def test_focus_keeps_the_task_and_the_services_near_the_best():
 
     assert focused(None, 0.2, 0.1) == focused(TAXI, 0.6, 0.1) == ["hotel", "taxi"]
     assert focused(None, 0.6, 0.3) == ["hotel"]
-    assert focused(TAXI, 0.2, 0.1) == ["taxi"]
+    assert focused(TAXI, 0.2, 0.1) == focused(TAXI, 0.6, 0.6) == ["taxi"]
 
 
 class Dice:
@@ -129,10 +163,10 @@ class Dice:
     def __init__(self, seed):
         self.random = random.Random(seed)
 
-    def choose(self, written, options):
+    def choose(self, written, options, floor):
         texts = sorted(options)
         assert not any(b.startswith(a) for a, b in itertools.pairwise(texts))
-        texts = [text for text in texts if "]" not in text[-2:]] or texts
+        texts = [text for text in texts if not text.endswith(".\n")] or texts
         return options[self.random.choice(texts)], 1.0
 
 
@@ -142,12 +176,31 @@ def test_whatever_the_grammar_allows_passes_the_check(user, assistant, seed):
     prompt = Prompt.of(exchange(user, assistant, TAXI))
     acts, _ = write_answer(prompt, Dice(seed))
     assert 0 < len(acts) <= 2 * MAX_ACTS
-    assert parse(prompt, as_answer(acts)) == acts
+    assert parse(prompt, Json().answer(acts)) == acts
 
 
-def test_a_guess_is_dropped_and_lowers_the_certainty():
-    class Unsure(Dice):
-        def choose(self, written, options):
-            return super().choose(written, options)[0], 0.05
+class Unsure(Dice):
+    def __init__(self, odds):
+        super().__init__(0)
+        self.odds = odds
 
-    assert write_answer(Prompt.of(exchange("a b c")), Unsure(0)) == ([], 0.05)
+    def choose(self, written, options, floor):
+        bare = {text: meaning for text, meaning in options.items() if "=" not in text}
+        return super().choose(written, bare, floor)[0] if self.odds >= floor else None, self.odds
+
+
+@pytest.mark.parametrize(("odds", "count"), [(0.05, 0), (0.3, 3), (0.9, 7)])
+def test_guesses_end_the_list_and_lower_the_certainty(odds, count):
+    acts, certainty = write_answer(Prompt.of(exchange("a b c d e f")), Unsure(odds))
+    assert (len(acts), certainty) == (count, odds)
+
+
+def test_a_yes_needs_something_to_be_about():
+    class Yes:
+        def choose(self, written, options, floor):
+            return options.get(" affirm taxi.\n"), 1.0
+
+    assert write_answer(Prompt.of(exchange("yes")), Yes())[0] == []
+    assert write_answer(Prompt.of(exchange("yes", "", TAXI)), Yes())[0] == [
+        Act(act="affirm", service="taxi")
+    ]

@@ -9,6 +9,7 @@ from kgdst_agent import LlamaModel, ModelError, Tracker
 from kgdst_agent.models.llama_decoding import Writer
 from kgdst_agent.prompts.llm import Prompt
 from kgdst_agent.prompts.llm_acts import parse
+from kgdst_agent.prompts.llm_notation import Json
 from tests.llm.hotel import exchange
 
 pytest.importorskip("llama_cpp")
@@ -23,7 +24,7 @@ def test_its_answer_passes_the_check_and_its_prefix_is_reused(llama, monkeypatch
     turn = exchange("a hotel")
     (reading,) = llama.read([turn])
     assert reading.acts
-    assert parse(Prompt.of(turn), reading.output) == [
+    assert parse(Prompt.of(turn), Json().answer(reading.acts)) == [
         act.model_copy(update={"confidence": 1.0}) for act in reading.acts
     ]
     assert 0 < reading.certainty < 1
@@ -47,6 +48,7 @@ def test_the_model_makes_the_choice(llama):
     city, odds = writer.choose("The capital of France is", options)
     assert city == "Paris"
     assert odds > 0.5
+    assert writer.choose("The capital of France is", options, floor=1.0)[0] is None
     assert "Paris" in llama.write("Be brief.", "What is the capital of France?")
 
 
