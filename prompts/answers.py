@@ -12,6 +12,7 @@ from kgdst_agent.dialogue.acts import ActName, Role
 from kgdst_agent.prompts.tokens import END, UNKNOWN, Tokens
 
 MAX_ITEMS = 16
+WORTH_A_TRY = 0.2
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,10 @@ class Answer:
                 chance = probabilities.get(keyword.token, 0.0)
                 self.chances[keyword.act] = max(self.chances.get(keyword.act, 0.0), chance)
         token = max(probabilities, key=probabilities.__getitem__)
+        if token == END and self._keyword is None:
+            # An answer with a fair chance is written out, so that it can be judged with its value.
+            edits = [k.token for k in self._open_keywords() if k.act in ("inform", "add")]
+            token = next((edit for edit in edits if probabilities[edit] >= WORTH_A_TRY), END)
         self.write(token, probabilities[token])
         return token
 

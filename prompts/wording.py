@@ -26,10 +26,9 @@ def label(value: Any) -> str:
 
 
 def member_label(slot: Slot, member: Any) -> str:
-    """As `label`, but a numbered member goes by its name: `high` for `Priority.HIGH = 3`."""
-    if slot.labels and not isinstance(member, str) and member in slot.members:
-        return words(slot.labels[slot.members.index(member)])
-    return label(member)
+    """As `label`, but a member with a name goes by it: `high` for `Priority.HIGH = 3`."""
+    name = words(dict(zip(slot.members, slot.labels, strict=False)).get(member, ""))
+    return label(member) if name in ("", words(str(member))) else name
 
 
 def clip(text: str, count: int) -> str:

@@ -2,12 +2,11 @@
 
 from kgdst_agent.agent import guessing, items, vetting
 from kgdst_agent.agent.intents import IntentDetector, exactly_named
-from kgdst_agent.agent.moves import member_label
 from kgdst_agent.agent.phrases import LONGEST, Phrases, has, is_question, plain, without
 from kgdst_agent.agent.situation import Goal, Situation
 from kgdst_agent.dialogue.acts import EDITS, Act
 from kgdst_agent.dialogue.turn import Turn
-from kgdst_agent.prompts.wording import words
+from kgdst_agent.prompts.wording import member_label, words
 
 REJECTIONS_KEPT = 4
 

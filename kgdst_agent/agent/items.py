@@ -7,6 +7,7 @@ from kgdst_agent.agent.conversation import Results
 from kgdst_agent.agent.phrases import LONGEST, Phrases, has, plain, without
 from kgdst_agent.prompts.wording import words
 from kgdst_agent.schema import Slot
+from kgdst_agent.values.members import PLACES
 
 Item = dict[str, Any]
 
@@ -23,10 +24,9 @@ _MEASURES = {
     "bigger|biggest|larger|largest": ("size capacity seats area", 1),
     "(better|best|higher|highest|top) rated|better|best": ("rating stars score", 1),
 }
-_PLACES = {"first": 0, "1st": 0, "second": 1, "2nd": 1, "third": 2, "3rd": 2, "last": -1}
 _NUMBERS = {"1": 0, "one": 0, "2": 1, "two": 1, "3": 2, "three": 2}
 _ORDINAL = re.compile(
-    rf"\b(?:the )?({'|'.join(_PLACES)}) (?:one|option)\b"
+    rf"\b(?:the )?({'|'.join(PLACES)}) (?:one|option)\b"
     rf"|\b(?:option|number) ({'|'.join(_NUMBERS)})\b",
     re.IGNORECASE,
 )
@@ -76,7 +76,7 @@ def pointed_at(
         return None, text, False
     match = _ORDINAL.search(text)
     word = (match[1] or match[2]).lower() if match else core if is_choosing else ""
-    place = (_PLACES | _NUMBERS).get(word)
+    place = (PLACES | _NUMBERS).get(word)
     if place is not None and place < len(results.shown):
         index = results.shown[place]
         spelled = text.replace(match[0], title(results.items[index])) if match else text

@@ -10,7 +10,7 @@ from kgdst_agent.agent.conversation import Question
 from kgdst_agent.agent.reply import Call
 from kgdst_agent.agent.situation import Goal
 from kgdst_agent.dialogue.acts import Act
-from kgdst_agent.prompts.wording import label, words
+from kgdst_agent.prompts.wording import label, member_label, words
 from kgdst_agent.schema import Slot
 
 OPTIONS_LISTED, HINT_WORDS, FACTS_TOLD = 12, 12, 12
@@ -98,10 +98,6 @@ def details(goal: Goal) -> str:
 def spoken_value(goal: Goal, name: str) -> str:
     slot, value = goal.service.slots[name], goal.values[name]
     return ", ".join(_argument(slot, item) for item in (value if slot.is_list else [value]))
-
-
-def member_label(slot: Slot, member: Any) -> str:
-    return label(slot.labels[slot.members.index(member)] if slot.labels else member)
 
 
 def facts(record: Mapping[str, Any]) -> str:

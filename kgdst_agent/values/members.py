@@ -6,11 +6,18 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
+from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import extractOne
+
 from kgdst_agent.errors import InvalidValueError
 from kgdst_agent.schema import Slot
 from kgdst_agent.schema.catalogue import words_of
 from kgdst_agent.schema.rules import not_a_member
 from kgdst_agent.values.scanning import normalise
+
+CLOSE = 85
+PLACES = {"first": 0, "1st": 0, "second": 1, "2nd": 1, "third": 2, "3rd": 2, "last": -1}
+"""The words that pick from a list of offers."""
 
 _YES = {"true", "yes", "y", "yeah", "yep", "yup", "sure", "on", "1", "yes please"}
 _NO = {"false", "no", "n", "nope", "nah", "off", "0", "no thanks"}
@@ -52,6 +59,18 @@ def find_members(text: str, slot: Slot) -> list[Any]:
             found.append(member)
             rest = rest.replace(f" {key} ", " | ")
     return list(dict.fromkeys(found))
+
+
+def wording(member: Any, said: str) -> str | None:
+    """The words of a message that name a member, give or take a plural or a typo."""
+    name = _key(str(member))
+    places = [match.span() for match in re.finditer(r"[^\W_]+", said)]
+    phrases = [
+        said[first[0] : last[1]]
+        for first, last in zip(places, places[name.count(" ") :], strict=False)
+    ]
+    match = extractOne(name, phrases, scorer=ratio, processor=_key, score_cutoff=CLOSE)
+    return match[0] if name and match else None
 
 
 def _names(slot: Slot) -> list[tuple[Any, Any]]:

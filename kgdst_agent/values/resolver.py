@@ -17,7 +17,7 @@ from kgdst_agent.schema.validators import validate
 from kgdst_agent.values.codes import find_codes, read_code
 from kgdst_agent.values.context import Context
 from kgdst_agent.values.emails import find_emails, read_email
-from kgdst_agent.values.members import find_members, read_boolean, read_member
+from kgdst_agent.values.members import find_members, read_boolean, read_member, wording
 from kgdst_agent.values.moments import find_moments, read_moment
 from kgdst_agent.values.numbers import find_numbers, read_number
 
@@ -54,6 +54,8 @@ class Resolver:
             said = self.said if act.role == "user" else ""
             context = Context(slot, self.now, service, known, said, unsettled)
             value = _read(act.value, text, context)
+        if slot.kind == "enum" and act.role == "user":
+            text = wording(value, self.said) or text
         if act.act != "remove":
             rules.check(slot, value)
         return SlotValue(value=value, text=text, confidence=act.confidence)

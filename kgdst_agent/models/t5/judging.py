@@ -23,13 +23,19 @@ def worth_reading(
         if (rank < limits.rivals and grounding.score >= others[0].score - limits.margin)
         or grounding.service.name in spoken_of
     ]
-    if active and rivals and accounts[0].chance("undefined") < limits.look_further:
+    if active and rivals and _is_explained(exchange, accounts[0], limits):
         rivals = [
             grounding
             for grounding in rivals
             if grounding.score > active.score + limits.lead or grounding.service.name in spoken_of
         ]
     return [g for g in rivals if not any(account.grounding is g for account in accounts)]
+
+
+def _is_explained(exchange: Exchange, account: Account, limits: Thresholds) -> bool:
+    task, found = exchange.belief.active, findings(exchange, account, limits)
+    is_idle = not (task and task.is_open) or not any(f.act.role == "user" for f in found)
+    return account.chance("undefined") < (limits.look_when_idle if is_idle else limits.look_further)
 
 
 def judge(
@@ -72,6 +78,7 @@ def _best_rival(
         claim = max(rival.chance("inform_intent"), belongs * max(values, default=0.0))
         odds = (claim + 0.02) / (1 - claim + 0.02)
         merit = math.log(odds) + limits.retrieval_weight * rival.grounding.score
+        merit += limits.value_weight * sum(values)
         if claim >= limits.claim and merit > best[0]:
             best = (merit, rival, found)
     return best[1:]

@@ -1,5 +1,6 @@
 """Let the schema and the rest of the turn rule out answers that the model gave one by one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,9 @@ from kgdst_agent.prompts.answers import Answer
 from kgdst_agent.prompts.questions import Sheet, to_act
 from kgdst_agent.schema import Service
 from kgdst_agent.values import Resolver
+from kgdst_agent.values.members import PLACES, wording
+
+_ORDINAL = re.compile(rf"(?<!not the )\b({'|'.join(PLACES)}) (?:one|option)\b", re.IGNORECASE)
 
 
 class Thresholds(BaseModel):
@@ -20,6 +24,8 @@ class Thresholds(BaseModel):
 
     look_further: float = 0.15
     """The chance that the active task leaves something unexplained, above which others are read."""
+    look_when_idle: float = 0.02
+    """The same, when the active task is finished or got nothing from the turn."""
     rivals: int = 2
     """How many other services may be read."""
     margin: float = 0.15
@@ -28,6 +34,8 @@ class Thresholds(BaseModel):
     """A service that retrieval ranks this far above the active one is read in any case."""
     retrieval_weight: float = 10.0
     """What a unit of retrieval score is worth, in log-odds, when several services claim a turn."""
+    value_weight: float = 1.0
+    """And what each valid value that a service found is worth."""
     claim: float = 0.5
     """The probability with which a service must claim a turn to take it."""
     words: float = 0.3
@@ -76,6 +84,8 @@ def findings(exchange: Exchange, account: Account, limits: Thresholds) -> list[F
         for answer in account.answers
         for item in answer.items
     ]
+    said = [act for act, _ in acts]
+    acts = [(_picked(act, said, exchange.user), span) for act, span in acts]
     sure = [act for act, _ in acts if act.role == "user" and act.confidence >= limits.reply]
     did, takes = {act.act for act in sure}, _takes(exchange, service, sure)
     found = []
@@ -87,12 +97,38 @@ def findings(exchange: Exchange, account: Account, limits: Thresholds) -> list[F
         elif span and span[0] == exchange.user:
             if act.slot in takes and act.confidence >= limits.words:
                 found.append(Finding(act, span[1:], _fit(exchange, service, act)))
-        elif act.slot in takes and act.confidence >= limits.inferred:
+        elif act.slot in takes and act.confidence >= _needed(exchange, service, act, limits):
             # What the user has just said no to is not what they want.
             is_refused = span and span[0] == exchange.assistant and "negate" in did
             if not is_refused and (act.value is None or _fit(exchange, service, act) >= 0):
                 found.append(Finding(act))
-    return found
+    return [finding for finding in found if not _is_contradicted(finding.act, found)]
+
+
+def _needed(exchange: Exchange, service: Service, act: Act, limits: Thresholds) -> float:
+    """A member that the user named is as good as their own words, and so is dropping an item."""
+    is_named = service.slots[str(act.slot)].members and wording(act.value, exchange.user)
+    return limits.words if is_named or act.act == "remove" else limits.inferred
+
+
+def _is_contradicted(act: Act, found: Sequence[Finding]) -> bool:
+    """Of adding and removing the same item, only the likelier stands."""
+    return any(
+        {act.act, other.act} == {"add", "remove"}
+        and (act.slot, act.value) == (other.slot, other.value)
+        and act.confidence < other.confidence
+        for other in (finding.act for finding in found)
+    )
+
+
+def _picked(act: Act, acts: Sequence[Act], user: str) -> Act:
+    """The model sees that "the first one" picks an offer, but code counts better than it does."""
+    offers = [other.value for other in acts if other.act == "offer" and other.slot == act.slot]
+    match = _ORDINAL.search(user)
+    if act.act == "inform" and match and act.value in offers:
+        place = PLACES[match[1].lower()]
+        return act.model_copy(update={"value": offers[place]}) if place < len(offers) else act
+    return act
 
 
 def one_slot_a_span(found: Sequence[Finding], user: str, limits: Thresholds) -> list[Finding]:

@@ -1,0 +1,88 @@
+"""How answers add up to acts, with the answers given and not decoded."""
+
+import pytest
+
+from kgdst_agent import Act, Task
+from kgdst_agent.dialogue.exchange import Exchange, Grounding
+from kgdst_agent.dialogue.state import Belief
+from kgdst_agent.models.t5.judging import judge, worth_reading
+from kgdst_agent.models.t5.vetting import Account, Thresholds
+from kgdst_agent.prompts.answers import Answer
+from kgdst_agent.prompts.tokens import END
+from kgdst_agent.schema import Intent, Schema, Service, Slot
+
+
+def function(name, *slots):
+    intent = Intent(name, "", tuple(slot.name for slot in slots))
+    return Service(name, "", {slot.name: slot for slot in slots}, {name: intent})
+
+
+POST = function("post", Slot("to"), Slot("sender"), Slot("email", "email"), Slot("at", "time"))
+TRACK = function("track", Slot("code", pattern=r"^\d{5}$"))
+KNOWLEDGE = [Grounding(s, list(s.slots.values()), score=0.4) for s in (POST, TRACK)]
+POSTING = Belief(tasks=[Task(service="post", intent="post")])
+
+
+@pytest.fixture
+def read(shipped):
+    """Judge a turn whose sheets hold these acts, each written with its own confidence."""
+
+    def account(exchange, grounding, acts):
+        sheet, answers = shipped.format.render(exchange, grounding), []
+        for question in sheet.questions:
+            answer = Answer(question, shipped.format.vocabulary.separator)
+            for act in acts:
+                for place, token in enumerate(shipped.format.spell(question, [act])):
+                    answer.write(token, 1.0 if place else act.confidence)
+                    answer.chances[act.act] = act.confidence
+            answer.write(END)
+            answers.append(answer)
+        return Account(grounding, sheet, answers)
+
+    def run(user, *sheets, assistant="Yes?"):
+        schema = Schema({"post": POST, "track": TRACK})
+        exchange = Exchange(schema, POSTING, assistant, user, knowledge=KNOWLEDGE)
+        accounts = [account(exchange, *pair) for pair in zip(KNOWLEDGE, sheets, strict=False)]
+        acts, _ = judge(exchange, accounts, Thresholds())
+        unread = [g.service.name for g in worth_reading(exchange, accounts, Thresholds())]
+        return [(a.act, a.slot, a.value) for a in acts if a.role == "user"], unread
+
+    return run
+
+
+def inform(slot, value, confidence=0.9):
+    return Act(act="inform", slot=slot, value=value, confidence=confidence)
+
+
+def test_one_span_fills_the_likelier_slot(read):
+    assert read("Ana", [inform("to", "Ana", 0.7), inform("sender", "Ana")]) == (
+        [("inform", "sender", "Ana")],
+        [],
+    )
+
+
+def test_a_type_that_fits_beats_a_likelier_slot(read):
+    acts, _ = read(
+        "a@example.com", [inform("to", "a@example.com"), inform("email", "a@example.com", 0.6)]
+    )
+    assert acts == [("inform", "email", "a@example.com")]
+
+
+def test_a_refused_proposal_is_not_taken(read):
+    acts, _ = read("no", [Act(act="negate"), inform("to", "Ana")], assistant="To Ana?")
+    assert acts == [("negate", None, None)]
+
+
+def test_an_ordinal_picks_among_the_offers(read):
+    offers = [Act(act="offer", slot="at", value=at, role="assistant") for at in ("9:00", "11:30")]
+    acts, _ = read("the first one", [*offers, inform("at", "11:30")], assistant="9:00 or 11:30?")
+    assert acts == [("inform", "at", "9:00")]
+
+
+def test_an_unexplained_turn_goes_to_another_service_or_is_out_of_scope(read):
+    other = Act(act="undefined", confidence=0.9)
+    assert read("where is 12345", [other])[1] == ["track"]
+    acts, _ = read("where is 12345", [other], [inform("code", "12345")])
+    assert acts == [("inform", "code", "12345")]
+    acts, _ = read("do you sell stamps", [other], [inform("code", "stamps")])
+    assert acts == [("undefined", None, None)]
