@@ -8,7 +8,7 @@ to llama.cpp, whose parser ends the process on one that it dislikes.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
-from kgdst_agent.dialogue.acts import EDITS, Act, ActName, Role
+from kgdst_agent.dialogue.acts import Act, ActName, Role
 from kgdst_agent.dialogue.exchange import Grounding
 from kgdst_agent.prompts.llm import Prompt
 from kgdst_agent.prompts.llm_acts import SHAPES
@@ -132,22 +132,25 @@ def _possible(
             continue
         for grounding in knowledge:
             service = grounding.service
+            is_begun = service.name in under_way
             # A yes, a no or an outcome needs something to be about.
-            if shape == "service" and service.name in under_way:
+            if shape == "service" and is_begun:
                 yield Act(act=name, service=service.name, role=role), ()
             for intent in service.intents if shape == "intent" else ():
                 yield Act(act=name, service=service.name, value=intent, role=role), ()
             for slot in grounding.slots if shape in ("slot", "value") else ():
-                if role == "assistant" or _suits(name, slot, service.takes(slot.name)):
+                if role == "assistant" or _suits(name, slot, service.takes(slot.name), is_begun):
                     act = Act(act=name, service=service.name, slot=slot.name, role=role)
                     yield act, grounding.choices(slot)
 
 
-def _suits(name: ActName, slot: Slot, is_argument: bool) -> bool:
+def _suits(name: ActName, slot: Slot, is_argument: bool, is_begun: bool) -> bool:
     """Whether a user can do this to the slot."""
     if name in ("inform", "add", "remove"):
         return is_argument and slot.is_list == (name != "inform")
-    return is_argument or name not in EDITS
+    if name == "request":  # Before a task begins, its arguments hold nothing to ask for.
+        return is_begun or not is_argument
+    return is_argument
 
 
 def _takes_value(act: Act) -> bool:
