@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from kgdst_agent.agent.moves import member_label, spoken
-from kgdst_agent.prompts.wording import words
+from kgdst_agent.agent.moves import spoken
+from kgdst_agent.prompts.wording import member_label, words
 from kgdst_agent.schema import Service, Slot
 
 NOW = datetime(2027, 3, 10, 14, 0)
