@@ -1,5 +1,6 @@
 """Files from the Hugging Face hub, downloaded on first use."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,12 @@ def _fetch_one(repo: str, revision: str | None, name: str) -> Path:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
+    def is_error(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR
+
+    # It would log each of its retries, and bury the one message that helps.
+    retries = logging.getLogger("huggingface_hub.utils._http")
+    retries.addFilter(is_error)
     try:
         with suppress(LocalEntryNotFoundError):
             return Path(hf_hub_download(repo, name, revision=revision, local_files_only=True))
@@ -27,3 +34,5 @@ def _fetch_one(repo: str, revision: str | None, name: str) -> Path:
             f"Cannot download {name} of {repo} from huggingface.co: {cause}\n"
             "Check the name and your connection. A model needs the network only on first use."
         ) from error
+    finally:
+        retries.removeFilter(is_error)

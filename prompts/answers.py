@@ -13,6 +13,7 @@ from kgdst_agent.prompts.tokens import END, UNKNOWN, Tokens
 
 MAX_ITEMS = 16
 WORTH_A_TRY = 0.2
+_ARTICLES = ("the", "an", "my")
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,23 @@ class Answer:
             # An answer with a fair chance is written out, so that it can be judged with its value.
             edits = [k.token for k in self._open_keywords() if k.act in ("inform", "add")]
             token = next((edit for edit in edits if probabilities[edit] >= WORTH_A_TRY), END)
-        self.write(token, probabilities[token])
+        self.write(token, sum(probabilities[alike] for alike in self._as_good_as(token)))
         return token
+
+    def _as_good_as(self, token: int) -> set[int]:
+        """A doubt between "the station" and "station" is no doubt about the value."""
+        alike = {token}
+        for source, start in self._matches if self._keyword and not self._length else ():
+            if (
+                isinstance(source, Tokens)
+                and start + 1 in source.starts
+                and start + 1 in source.ends
+            ):
+                pair = set(source.ids[start : start + 2])
+                alike |= (
+                    pair if token in pair and source.cut(start, start + 1) in _ARTICLES else set()
+                )
+        return alike
 
     def write(self, token: int, probability: float = 1.0) -> None:
         """Add one of the allowed tokens."""

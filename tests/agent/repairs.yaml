@@ -220,7 +220,8 @@ Second run reuses values:
 
 Side effect repeated:
   town:
-    - {say: Book a taxi from the station to the museum, as: start book_taxi; pickup_place=the station; destination=the museum}
+    - {say: Book a taxi to the museum, as: start book_taxi; destination=the museum, asks: pickup_place}
+    - {say: Mill Lane, as: pickup_place=Mill Lane}
     - {say: "yes", status: done}
     - {say: "yes", has: already done}
   bank:

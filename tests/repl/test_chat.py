@@ -1,7 +1,9 @@
 """`kgdst chat`: through pipes, and through a real terminal."""
 
 import json
+import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pexpect
@@ -85,7 +87,10 @@ def test_a_real_terminal(app, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("PROMPT_TOOLKIT_NO_CPR", "1")
     command = str(Path(sys.executable).with_name("kgdst"))
-    with pexpect.spawn(command, ["chat", "--app", app], encoding="utf-8", timeout=90) as child:
+    # A test run in the background would hand down its own deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"encoding": "utf-8", "timeout": 90, "preexec_fn": listen}
+    with pexpect.spawn(command, ["chat", "--app", app], **options) as child:
 
         def press(keys, expected):
             child.expect_exact("\x1b[?2004h")  # The prompt is ready, and takes pasted text.

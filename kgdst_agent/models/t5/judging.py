@@ -50,6 +50,7 @@ def judge(
     if active and winner:
         # The likelier it is that the user turned to something else, the less a weak value means.
         own = [f for f in own if not f.is_edit or f.act.confidence > active.chance("undefined")]
+        own = [f for f in own if f.act.act != "cancel" or f.act.confidence >= limits.abandon]
     found = one_slot_a_span(own + taken, exchange.user, limits)
     if not active and not winner:
         found = [f for f in findings(exchange, accounts[0], limits) if f.act.act in PLEASANTRIES]

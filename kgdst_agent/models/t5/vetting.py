@@ -16,6 +16,7 @@ from kgdst_agent.schema import Service
 from kgdst_agent.values import Resolver
 from kgdst_agent.values.members import PLACES, wording
 
+_ANOTHER = re.compile(r"\b(another|one more)\b", re.IGNORECASE)
 _ORDINAL = re.compile(rf"(?<!not the )\b({'|'.join(PLACES)}) (?:one|option)\b", re.IGNORECASE)
 
 
@@ -44,6 +45,8 @@ class Thresholds(BaseModel):
     """The same for anything else, such as a member or a value said earlier."""
     reply: float = 0.5
     """The same for a yes, a no, a cancellation and the like."""
+    abandon: float = 0.9
+    """The same for dropping a task while turning to another. Keeping it costs only a question."""
     shared_span: float = 1.0
     """The probability that a second slot needs to take words that another already took."""
     out_of_scope: float = 0.5
@@ -96,13 +99,24 @@ def findings(exchange: Exchange, account: Account, limits: Thresholds) -> list[F
             found += [Finding(act)] if act in sure and act.act != "undefined" else []
         elif span and span[0] == exchange.user:
             if act.slot in takes and act.confidence >= limits.words:
-                found.append(Finding(act, span[1:], _fit(exchange, service, act)))
+                whole = _completed(act, account.grounding, exchange.user)
+                found.append(Finding(whole, span[1:], _fit(exchange, service, whole)))
         elif act.slot in takes and act.confidence >= _needed(exchange, service, act, limits):
             # What the user has just said no to is not what they want.
             is_refused = span and span[0] == exchange.assistant and "negate" in did
             if not is_refused and (act.value is None or _fit(exchange, service, act) >= 0):
                 found.append(Finding(act))
+    if "inform_intent" not in did and any(finding.is_edit for finding in found):
+        found += map(Finding, _second_run(exchange, service))
     return [finding for finding in found if not _is_contradicted(finding.act, found)]
+
+
+def _second_run(exchange: Exchange, service: Service) -> list[Act]:
+    """Values for "another" of a finished task start it again, and do not change the first."""
+    task = exchange.belief.task(service.name)
+    if task and task.status == "done" and _ANOTHER.search(exchange.user):
+        return [Act(act="inform_intent", service=service.name, value=task.intent)]
+    return []
 
 
 def _needed(exchange: Exchange, service: Service, act: Act, limits: Thresholds) -> float:
@@ -119,6 +133,13 @@ def _is_contradicted(act: Act, found: Sequence[Finding]) -> bool:
         and act.confidence < other.confidence
         for other in (finding.act for finding in found)
     )
+
+
+def _completed(act: Act, grounding: Grounding, user: str) -> Act:
+    """Widen a part of a catalogue's entry to the whole of it, if the user said that."""
+    entries = grounding.values.get(str(act.slot), ())
+    said = (words for entry in entries if (words := wording(entry, user)) and act.value in words)
+    return act.model_copy(update={"value": max(said, key=len, default=act.value)})
 
 
 def _picked(act: Act, acts: Sequence[Act], user: str) -> Act:
