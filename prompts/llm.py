@@ -101,15 +101,20 @@ class Prompt:
     @cached_property
     def remembered(self) -> list[str]:
         """The earlier values that either side may refer to, the newest first."""
-        belief = self.exchange.belief
+        belief, services = self.exchange.belief, self.exchange.schema.services
+
+        def is_said(service: str, slot: str) -> bool:
+            """A model may pick a member that nobody named, which must not pass for said words."""
+            return not services[service].slots[slot].choices
+
         known = [
             str(part)
-            for values in belief.state.values()
-            for value in values.values()
-            if not value.dontcare
+            for service, values in belief.state.items()
+            for slot, value in values.items()
+            if not value.dontcare and is_said(service, slot)
             for part in (value.value if isinstance(value.value, list) else [value.text])
         ]
-        return [mention.text for mention in belief.mentions[::-1]] + known
+        return [m.text for m in belief.mentions[::-1] if is_said(m.service, m.slot)] + known
 
     def focused(self) -> "Prompt":
         """A terse prompt with only the likely services, for a model whose every token is slow."""

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgdst_agent import Act
+from kgdst_agent import Act, Tracker
 from kgdst_agent.dialogue.reducer import reduce
 from kgdst_agent.dialogue.state import Belief
 from kgdst_agent.prompts.llm import Example, Prompt
@@ -15,6 +15,7 @@ from kgdst_agent.prompts.llm_grammar import MAX_ACTS, write_answer
 from kgdst_agent.prompts.llm_notation import Json, Shorthand
 from kgdst_agent.schema import load_schema
 from tests.llm.hotel import SCHEMA, answer, exchange, inform
+from tests.scripted import Scripted
 
 SAID = "2.50 for José  O\u2019Neil, with a cot"
 TAXI = reduce(SCHEMA, Belief(), [Act(**inform("pickup", "Oak Lane", service="taxi"))])[0]
@@ -204,3 +205,13 @@ def test_a_yes_needs_something_to_be_about():
     assert write_answer(Prompt.of(exchange("yes", "", TAXI)), Yes())[0] == [
         Act(act="affirm", service="taxi")
     ]
+
+
+def test_a_member_that_the_model_picked_is_not_offered_as_said_words():
+    properties = {"size": {"enum": ["small", "large"]}, "name": {"type": "string"}}
+    given = {"size": "large", "name": "Ana"}
+    acts = [Act(act="inform", service="order", slot=slot, value=v) for slot, v in given.items()]
+    model = Scripted({"a big one for Ana": acts})
+    tracker = Tracker([{"name": "order", "parameters": {"properties": properties}}], model)
+    tracker.track([("user", "a big one for Ana"), ("user", "thanks")])
+    assert set(Prompt.of(model.exchanges[-1]).remembered) == {"Ana"}
