@@ -15,7 +15,7 @@ from kgdst_agent.finetune.datasets.sgd import SgdSplit
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("data/sgd"))
-    parser.add_argument("--dialogues", type=int, default=8)
+    parser.add_argument("--dialogues", type=int, default=3)
     arguments = parser.parse_args()
     split = SgdSplit(arguments.data, "dev")
     records = Random(0).sample(list(split.records()), arguments.dialogues)
