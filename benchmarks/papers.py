@@ -1,7 +1,7 @@
 """Train the papers' recipes and print our figures beside theirs. It takes hours.
 
 Run it again after a kill: finished rows are kept, and the unfinished one resumes.
-For a quick look at the machinery: --only kgdst-value ifst --max-steps 2 --limit 1 --out /tmp/papers
+For a quick look at the machinery: --only kgdst-value ifst --max-steps 2 --limit 1 --out runs/papers
 """
 
 import json

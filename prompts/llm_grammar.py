@@ -58,8 +58,8 @@ class _Side:
         self.written = before + prompt.shorthand.opening(role)
         self.acts: list[Act] = []
         exchange = prompt.exchange
-        under_way = {x.service for x in (*exchange.belief.tasks, *heard, *exchange.belief.offers)}
-        under_way |= {act.service for act in exchange.assistant_acts or ()}
+        acts = (*heard, *exchange.belief.offers, *(exchange.assistant_acts or ()))
+        under_way = {act.service for act in acts} | {task.service for task in exchange.belief.tasks}
         self.open = list(_possible(prompt.knowledge, role, under_way))
         """Each act that may still be written, with the members that it can name."""
         said = prompt.said(role)

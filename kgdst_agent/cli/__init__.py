@@ -8,7 +8,6 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from kgdst_agent.errors import KgdstError
 
@@ -21,8 +20,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:
-        if not find_spec(f"{__name__}.{name}"):
-            continue
         module = import_module(f"{__name__}.{name}")
         summary = str(module.__doc__).partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=module.__doc__)

@@ -322,7 +322,7 @@ def test_nested_objects_and_named_members_are_asked_for_in_words():
         return f"{speed.name} to {to.street}"
 
     chat = chat_with(ship)
-    assert chat.say("start ship; to.city=Bath").text.endswith("Which speed: SLOW or FAST?")
+    assert chat.say("start ship; to.city=Bath").text.endswith("Which speed: slow or fast?")
     assert "street" in chat.say("fast").text
     chat.say("to.street=Mill Lane")
     assert chat.say("yes").calls[0].result == "FAST to Mill Lane"
