@@ -27,9 +27,6 @@ if TYPE_CHECKING:
     from kgdst_agent.documents import Documents
     from kgdst_agent.tools.middleware import TrackerMiddleware
 
-RECENT = 20
-"""How many earlier messages may name the subject of a question for the documents."""
-
 
 class Tracker:
     """Tracks conversations about one schema. It keeps none of them, so threads can share it.
@@ -170,7 +167,7 @@ class Tracker:
         """Advance the conversations a turn at a time, so the model reads them together."""
         history = self.model.history
         if self.documents and history is not None:
-            history = max(history, RECENT)
+            history = max(history, self.documents.history)
         while due := {
             number: replace(exchange, knowledge=self._retriever.retrieve(exchange))
             for number, conversation in enumerate(conversations)

@@ -170,8 +170,7 @@ def _with_all_results(grounding: Grounding) -> Grounding:
 
 
 def _choices(grounding: Grounding, slot: Slot) -> str:
-    names = dict(zip(slot.members, slot.labels, strict=False))
-    members = grounding.choices(slot)
+    names, members = slot.names, grounding.choices(slot)
     return ", ".join(quote(m) + (f" ({quote_name(names[m])})" if names else "") for m in members)
 
 

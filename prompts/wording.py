@@ -27,7 +27,7 @@ def label(value: Any) -> str:
 
 def member_label(slot: Slot, member: Any) -> str:
     """As `label`, but a member with a name goes by it: `high` for `Priority.HIGH = 3`."""
-    name = words(dict(zip(slot.members, slot.labels, strict=False)).get(member, ""))
+    name = words(slot.names.get(member, ""))
     return label(member) if name in ("", words(str(member))) else name
 
 

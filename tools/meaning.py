@@ -76,7 +76,7 @@ def _recent(statements: Sequence[Statement]) -> list[tuple[str, Statement]]:
 
 def _names(slot: Slot, member: Any) -> list[str]:
     """A member in words, and the part of the slot's description that explains it."""
-    name = dict(zip(slot.members, slot.labels, strict=False)).get(member, member)
+    name = slot.names.get(member, member)
     gloss = regex.search(rf"\b{regex.escape(str(member))}\b:? ([^,;.]+)", slot.description)
     return [words(label(name)), *([gloss[1]] if gloss else [])]
 

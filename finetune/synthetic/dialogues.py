@@ -181,5 +181,4 @@ class _Scene:
 def _spoken(slot: Slot, values: Sequence[Any]) -> str:
     if not slot.choices:
         return " and ".join(values)
-    names = dict(zip(slot.members, slot.labels, strict=False))
-    return " and ".join(label(names.get(value, value)).lower() for value in values)
+    return " and ".join(label(slot.names.get(value, value)).lower() for value in values)

@@ -9,7 +9,7 @@ from math import log
 from pathlib import Path
 
 from kgdst_agent.dialogue.turn import Passage
-from kgdst_agent.documents.focus import UNLIKELY, Subjects
+from kgdst_agent.documents.focus import RECENT, UNLIKELY, Subjects
 from kgdst_agent.documents.folder import read_folder
 from kgdst_agent.documents.memo import Memo
 from kgdst_agent.documents.names import without, words
@@ -35,6 +35,9 @@ class Documents:
     Those that cannot be read are logged as warnings and listed in `problems`. `chroma` is the URL
     of a Chroma server; without one the index is kept in the cache.
     """
+
+    history = RECENT
+    """How many earlier messages a search looks back through."""
 
     def __init__(
         self,

@@ -52,6 +52,11 @@ class Slot:
     """The path of an optional object that needs this slot once any part of it is given."""
 
     @property
+    def names(self) -> dict[Any, str]:
+        """The label of each member that has one."""
+        return dict(zip(self.members, self.labels, strict=False))
+
+    @property
     def choices(self) -> tuple[Any, ...]:
         """The closed set of values that a model picks from; empty when it copies words."""
         return (True, False) if self.kind == "boolean" else self.members

@@ -50,13 +50,10 @@ class QuestionReader:
             for part in parts
             for grounding in worth_reading(part.exchange, part.accounts, self.thresholds)
         ]:
-            self._answer([account for _, account in due])
+            answer_sheets(self.runtime, [(account.sheet, account.answers) for _, account in due])
             for part, account in due:
                 part.accounts.append(account)
         return [self._reading(group) for group in groups]
-
-    def _answer(self, accounts: Sequence[Account]) -> None:
-        answer_sheets(self.runtime, [(account.sheet, account.answers) for account in accounts])
 
     def _blank(self, exchange: Exchange, grounding: Grounding) -> Account:
         """A sheet whose answers start with the assistant's acts, where those are known."""
