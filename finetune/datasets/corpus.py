@@ -26,7 +26,7 @@ _VERBS: dict[Role, dict[str, ActName]] = {
     },
     "assistant": {
         **{"offer": "offer", "confirm": "confirm", "request": "request"},
-        **{"start": "offer_intent", "done": "notify_success"},
+        **{"start": "offer_intent", "done": "notify_success", "failed": "notify_failure"},
     },
 }
 # The corpus leaves these unlabelled, while SGD labels them.
