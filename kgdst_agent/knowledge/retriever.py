@@ -1,6 +1,6 @@
 """Pick the services, slots and values that a turn may be about."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.dialogue.reducer import missing
+from kgdst_agent.knowledge.elements import MEMBERS, elements_of
 from kgdst_agent.knowledge.encoder import Encoder
 from kgdst_agent.knowledge.index import Element, Index
-from kgdst_agent.prompts.wording import label, words
+from kgdst_agent.prompts.wording import label
 from kgdst_agent.schema import Schema, Service, Slot
 
-SERVICES, ARGUMENTS, RESULTS, MEMBERS, VALUES = 4, 14, 2, 16, 8
+SERVICES, ARGUMENTS, RESULTS, VALUES = 4, 14, 2, 8
 """The most that a turn is shown of each. An enum of over `MEMBERS` is searched for `VALUES`."""
 HITS = 40
 CATALOGUE_FLOOR = 0.4
@@ -31,7 +32,7 @@ class Retriever:
         self.schema, self.encoder = schema, encoder
         services = schema.services.values()
         self._index = Index(
-            [e for service in services for e in _elements(service)], encoder, chroma
+            [e for service in services for e in elements_of(service)], encoder, chroma
         )
         # Chroma filters slowly, so each long list of values has an index to itself.
         lists: dict[tuple[Any, ...], _Values] = {}
@@ -145,16 +146,3 @@ class _Values:
 
 def _plain(text: str) -> tuple[str, ...]:
     return tuple(regex.findall(r"\w+", text.casefold()))
-
-
-def _elements(service: Service) -> Iterator[Element]:
-    def element(text: str, kind: str, slot: str = "") -> Element:
-        return Element(text.strip(": "), {"service": service.name, "kind": kind, "slot": slot})
-
-    for intent in service.intents.values():
-        yield element(f"{words(intent.name)}: {intent.description}", "intent")
-    for slot in service.slots.values():
-        yield element(f"{words(slot.name)}: {slot.description}", "slot", slot.name)
-        for member in slot.members if len(slot.members) <= MEMBERS else ():
-            if label(member) not in ("yes", "no") and not label(member).isdigit():
-                yield element(f"{words(slot.name)}: {label(member)}", "value", slot.name)
