@@ -10,6 +10,12 @@ from kgdst_agent.errors import ModelError
 
 def fetch(repo: str, revision: str | None, files: Sequence[str]) -> Path:
     """Return the folder that holds `files`. The network is used only for those not yet here."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # The hub's client takes a fifth of a second to import, and its cache has a documented layout.
+    folder = Path(HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots", revision or "")
+    if revision and all((folder / name).is_file() for name in files):
+        return folder
     paths = [_fetch_one(repo, revision, name) for name in files]
     return paths[0].parents[len(Path(files[0]).parts) - 1]
 
@@ -27,6 +33,7 @@ def _fetch_one(repo: str, revision: str | None, name: str) -> Path:
     try:
         with suppress(LocalEntryNotFoundError):
             return Path(hf_hub_download(repo, name, revision=revision, local_files_only=True))
+        _check_connection(repo, revision, name)
         return Path(hf_hub_download(repo, name, revision=revision))
     except Exception as error:  # The hub's client lets its HTTP library's own errors through.
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
@@ -36,3 +43,15 @@ def _fetch_one(repo: str, revision: str | None, name: str) -> Path:
         ) from error
     finally:
         retries.removeFilter(is_error)
+
+
+def _check_connection(repo: str, revision: str | None, name: str) -> None:
+    """Fail at once if the hub cannot be reached. A download would retry for half a minute."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    try:
+        get_hf_file_metadata(hf_hub_url(repo, name, revision=revision))
+    except Exception as error:  # Any other fault is for the download to retry, or to explain.
+        # By name, because the client's releases use different HTTP libraries.
+        if type(error).__name__ in ("ConnectError", "ConnectTimeout"):
+            raise

@@ -98,7 +98,7 @@ def test_a_missing_model_is_named(track):
     assert status == 1 and "'nowhere': there is no such folder" in error
 
 
-def run_offline(tmp_path, **environment):
+def run_offline(tmp_path, setup="", **environment):
     """Run the command with the hub's address pointing at a local port that refuses."""
     (tmp_path / "tools.json").write_text(json.dumps(TOOLS))
     code = (
@@ -108,7 +108,7 @@ def run_offline(tmp_path, **environment):
         closed.bind(("127.0.0.1", 0))
         environment["HF_ENDPOINT"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
         return subprocess.run(
-            [sys.executable, "-c", code, "track", "--schema", tmp_path / "tools.json", "-"],
+            [sys.executable, "-c", setup + code, "track", "--schema", tmp_path / "tools.json", "-"],
             input=LINE,
             env=os.environ | environment,
             capture_output=True,
@@ -116,8 +116,11 @@ def run_offline(tmp_path, **environment):
         )
 
 
-def test_first_use_without_a_network_gives_one_message(tmp_path):
-    result = run_offline(tmp_path, HF_HUB_CACHE=str(tmp_path), KGDST_CACHE=str(tmp_path))
+def test_first_use_without_a_network_gives_one_message_and_does_not_wait(tmp_path):
+    no_waiting = "import time; time.sleep = lambda seconds: exit(2); "
+    result = run_offline(
+        tmp_path, no_waiting, HF_HUB_CACHE=str(tmp_path), KGDST_CACHE=str(tmp_path)
+    )
     assert result.returncode == 1
     assert result.stderr.startswith("kgdst: Cannot download") and "Traceback" not in result.stderr
 
