@@ -4,6 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from itertools import chain
 from math import log
 from pathlib import Path
@@ -25,6 +26,8 @@ CONVINCING = 0.55
 WHOLE, PART, SHARED = 0.35, 0.65, 0.1
 """What a score takes from a piece's whole text, its best heading or sentence, and its words."""
 CANDIDATES = 40
+REMEMBERED = 64
+"""The latest questions, whose vectors and candidates are kept."""
 
 logger = logging.getLogger(__name__)
 
@@ -49,8 +52,8 @@ class Documents:
         self._pieces, self.problems = read_folder(self.folder)
         for problem in self.problems:
             logger.warning("%s", "".join(c if c.isprintable() else repr(c)[1:-1] for c in problem))
-        self._encoder = encoder or default_encoder()
-        memo = Memo(self._encoder, self.folder)
+        encoder = encoder or default_encoder()
+        memo = Memo(encoder, self.folder)
         pages = to_pages(self._pieces, memo)
         self._subjects = Subjects(pages)
 
@@ -68,8 +71,12 @@ class Documents:
         self._vectors = memo.embed(self._texts)
         memo.save()
         # Two indexes, because one with a filter takes many times longer to search.
-        self._general = Index(general, memo, chroma, family=f"general in {self.folder}")
-        self._things = Index(things, memo, chroma, family=f"things in {self.folder}")
+        indexes = [
+            Index(general, memo, chroma, family=f"general in {self.folder}"),
+            Index(things, memo, chroma, family=f"things in {self.folder}"),
+        ]
+        # An agent ranks the passages for a question again, knowing more than its tracker did.
+        self._look_up = lru_cache(REMEMBERED)(partial(_look_up, encoder, indexes))
         self._uses = Counter(word for row in self._spans for word in self._words(row))
 
     def search(
@@ -86,10 +93,11 @@ class Documents:
         # "Riverside, please. Is parking free?" is best read in part, and "I have a dog. Is that
         # all right?" whole.
         asked = " ".join(s for s in sentences(focus.question) if s.endswith("?")) or focus.question
-        vectors = self._encoder.embed(list(dict.fromkeys([asked, focus.question])))
-        weights = dict.fromkeys(_nearest(self._general, vectors, count), focus.elsewhere)
+        texts = tuple(dict.fromkeys([asked, focus.question]))
+        vectors, (general, things) = self._look_up(texts, max(CANDIDATES, 4 * count))
+        weights = dict.fromkeys(general, focus.elsewhere)
         if not focus.has_thing:
-            weights |= dict.fromkeys(_nearest(self._things, vectors, count), UNLIKELY)
+            weights |= dict.fromkeys(things, UNLIKELY)
         weights |= focus.weights
 
         rarity = self._rarity(asked)
@@ -127,9 +135,13 @@ class Documents:
         return _stems(self._texts[self._spans[row].start])
 
 
-def _nearest(index: Index, vectors: Vectors, count: int) -> set[int]:
-    hits = chain(*index.search(vectors, max(CANDIDATES, 4 * count)))
-    return {int(element.meta["row"]) for element, _ in hits}
+def _look_up(
+    encoder: Encoder, indexes: Sequence[Index], texts: Sequence[str], count: int
+) -> tuple[Vectors, list[set[int]]]:
+    """The vectors of some texts, and for each index the rows of the pieces nearest to them."""
+    vectors = encoder.embed(texts)
+    found = (chain(*index.search(vectors, count)) for index in indexes)
+    return vectors, [{int(element.meta["row"]) for element, _ in hits} for hits in found]
 
 
 def _stems(text: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Each format, as people save it, and the files that cannot be read."""
 
+import gzip
 import json
 import os
 
@@ -7,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgdst_agent.documents import folder, prose
+from kgdst_agent.cache import cache_root
+from kgdst_agent.documents import folder, memo, prose
 from kgdst_agent.documents.folder import read_folder
 from kgdst_agent.documents.pieces import LONGEST, split
 from kgdst_agent.errors import InputError
@@ -15,6 +17,11 @@ from kgdst_agent.errors import InputError
 PETS = ("Blue Inn", ("Pets",), "Dogs are welcome.")
 PARKING = ("Blue Inn", ("Parking",), "It costs 5 euros.")
 FAQ = [("", ("Is there a café?",), "Yes, open daily."), ("", ("Wifi?",), "Free.")]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("KGDST_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
 @pytest.fixture
@@ -169,3 +176,20 @@ def test_splitting_loses_nothing_and_keeps_to_the_length(repeats):
 @given(st.lists(st.sampled_from([*"#|->`*[]()!\n\n\n a", "---", "<p>", "1. ", "|-|\n", "```"])))
 def test_any_markdown_parses(parts):
     assert all(piece.text.strip() for piece in prose.outline(prose._blocks("".join(parts))))
+
+
+def test_a_pdf_is_parsed_once_and_its_text_leaves_the_cache_with_it(tmp_path, monkeypatch):
+    parsed, docs = [], tmp_path / "docs"
+    monkeypatch.setattr(memo, "read_pdf", lambda path: parsed.append(path) or prose.read_pdf(path))
+    docs.mkdir()
+    (docs / "a.pdf").write_text(pdf((20, "Blue Inn"), (14, "Pets"), (10, "Dogs are welcome.")))
+    first = read_folder(docs)
+    assert first[0] and read_folder(docs) == first and len(parsed) == 1
+
+    (stored,) = (cache_root() / "pdfs").glob("*.gz")
+    stored.write_bytes(stored.read_bytes()[:-9])
+    assert read_folder(docs) == first and len(parsed) == 2
+
+    (docs / "a.pdf").write_text(pdf((10, "No animals.")))
+    assert [piece.text for piece in read_folder(docs)[0]] == ["No animals."]
+    assert b"Dogs" not in gzip.decompress(stored.read_bytes())

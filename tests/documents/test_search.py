@@ -155,3 +155,12 @@ def test_names_as_people_write_them(text, pages):
     titles = ["Café Zoë", "Frankie and Benny's", "Worth Guest House", "The Lensfield Hotel"]
     names = Names([[title] for title in (*titles, "Pizza Hut", "Pizza Hut North")], {"hotel"})
     assert [page for naming in names.find(text) for page in naming.pages] == pages
+
+
+def test_a_question_is_looked_up_once_and_ranked_for_each_context(tmp_path):
+    encoder = Counting()
+    documents = Documents(write(tmp_path, FILES), encoder)
+    encoder.texts.clear()
+    assert documents.search("parking?", ["Blue Inn"])[0].source == "blue.md"
+    assert documents.search("parking?", ["Maple Lodge"], 1)[0].source == "maple.md"
+    assert encoder.texts == ["parking?"]
