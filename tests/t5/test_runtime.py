@@ -56,6 +56,18 @@ def test_interleaved_streams_in_a_padded_batch_match_transformers(tiny):
             assert np.linalg.norm(logits - expected) < 0.08 * np.linalg.norm(expected)
 
 
+def test_dropping_rows_leaves_the_others_as_they_were(tiny):
+    folder, _ = tiny
+    runtime = Runtime.load(folder, ModelCard.read(folder))
+    encoded = runtime.encode([[5, 6, 1], [9, 8, 7, 1], [4, 1]])
+    whole, part = Decoding(runtime, encoded), Decoding(runtime, encoded)
+    for decoding in (whole, part):
+        decoding.feed([[(0, 0)], [(0, 0), (1, 0)], [(1, 0), (1, 12)]])
+    part.keep([1, 2])
+    expected = whole.feed([[], [(1, 21)], [(1, 22)]])[1:]
+    np.testing.assert_allclose(part.feed([[(1, 21)], [(1, 22)]]), expected, atol=1e-5)
+
+
 def test_a_damaged_cache_is_rebuilt(tiny):
     folder, _ = tiny
     before = Runtime.load(folder, ModelCard.read(folder)).generate([[5, 6, 1]], 3)

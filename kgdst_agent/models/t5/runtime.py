@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,11 +40,11 @@ class Runtime:
         self.key = folder.name
         """Names these weights, for caches of what they computed."""
         self.config = json.loads((folder / "config.json").read_bytes())
-        self.vocabulary = Vocabulary(folder / "tokenizer.json")
         self._folder = folder
-        self._encoder, self.decoder = (
-            _session(folder / f"{s}.onnx") for s in ("encoder", "decoder")
-        )
+        with ThreadPoolExecutor() as pool:
+            sessions = pool.map(_session, [folder / "encoder.onnx", folder / "decoder.onnx"])
+            self.vocabulary = Vocabulary(folder / "tokenizer.json")
+            self._encoder, self.decoder = sessions
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._head = np.load(folder / "head.npy", mmap_mode="r")
         self._reach = int(self.config.get("relative_attention_max_distance", 128))
@@ -135,12 +136,19 @@ class Decoding:
         # A key's distance is the number of its own stream's tokens between it and the query.
         counted = sees.cumsum(-1)
         bias = self._runtime.bias("decoder", counted - counted[..., -1:])
-        self._feeds["bias"] = np.where(sees[:, None], bias, _HIDDEN)
-        self._feeds["embedded"] = self._runtime.embed(ids)
+        step = {
+            "bias": np.where(sees[:, None], bias, _HIDDEN),
+            "embedded": self._runtime.embed(ids),
+        }
         hidden: Floats
-        hidden, *pasts = self._runtime.decoder.run(None, self._feeds)
+        hidden, *pasts = self._runtime.decoder.run(None, self._feeds | step)
         self._feeds.update(zip(self._pasts, pasts, strict=True))
         return hidden
+
+    def keep(self, rows: Sequence[int]) -> None:
+        """Go on with only these rows, so that later steps spend nothing on the others."""
+        self._streams = self._streams.take(rows, axis=0)
+        self._feeds = {name: feed.take(rows, axis=0) for name, feed in self._feeds.items()}
 
 
 def _session(file: Path) -> onnxruntime.InferenceSession:
