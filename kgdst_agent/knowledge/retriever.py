@@ -49,22 +49,30 @@ class Retriever:
         texts = [exchange.user, exchange.assistant] if exchange.assistant else [exchange.user]
         vectors = self.encoder.embed(texts)
         allowed = self.schema.services if exchange.services is None else exchange.services
-        scores = self._service_scores(vectors, exchange)
+        scores, unfound = self._service_scores(vectors, exchange)
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:SERVICES]
         current = [task.service for task in exchange.belief.tasks[-2:]]
         current += [act.service for act in exchange.assistant_acts or () if act.service]
         return [
-            self._ground(self.schema.services[name], scores.get(name, 0.0), vectors, exchange)
+            self._ground(self.schema.services[name], scores.get(name, unfound), vectors, exchange)
             for name in dict.fromkeys(ranked + current)
             if name in allowed
         ]
 
-    def _service_scores(self, vectors: Vectors, exchange: Exchange) -> dict[str, float]:
-        """The mean of the scores of a service's best intent and of its best element."""
+    def _service_scores(
+        self, vectors: Vectors, exchange: Exchange
+    ) -> tuple[dict[str, float], float]:
+        """The scores of the services that were found, and the most that any other can have.
+
+        A score is the mean of those of the service's best intent and of its best element. What the
+        search did not reach counts as its last hit. With less, the task in hand would seem far
+        behind whenever a large schema crowds it out, and its rivals would be read for nothing.
+        """
         if exchange.services is not None and not exchange.services:
-            return {}
+            return {}, 0.0
         where = None if exchange.services is None else {"service": {"$in": list(exchange.services)}}
         scores: dict[str, float] = {}
+        unfound = 0.0
         found = self._index.search(vectors, HITS, where)
         for weight, hits in zip((1.0, ASSISTANT_WEIGHT), found, strict=False):
             best: dict[str, float] = {}
@@ -76,10 +84,11 @@ class Retriever:
             for name, score in best.items():
                 mean = (score + intents.get(name, hits[-1][1])) / 2
                 scores[name] = max(scores.get(name, 0.0), weight * mean)
+                unfound = max(unfound, weight * hits[-1][1])
         for (name, _), values in self._values.items():
             if (where is None or name in (exchange.services or ())) and values.named(exchange.user):
                 scores[name] = max(scores.get(name, 0.0), CATALOGUE_FLOOR)
-        return scores
+        return scores, unfound
 
     def _ground(
         self, service: Service, score: float, vectors: Vectors, exchange: Exchange
