@@ -1,1 +1,1 @@
-"""Timings and measurements. Run each as `python -m benchmarks.NAME`."""
+"""Measurements. `python -m benchmarks` times the product; run the others as `benchmarks.NAME`."""

@@ -44,7 +44,7 @@ class Runtime:
         with ThreadPoolExecutor() as pool:
             sessions = pool.map(_session, [folder / "encoder.onnx", folder / "decoder.onnx"])
             self.vocabulary = Vocabulary(folder / "tokenizer.json")
-            self._encoder, self.decoder = sessions
+            self.encoder, self.decoder = sessions
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._head = np.load(folder / "head.npy", mmap_mode="r")
         self._reach = int(self.config.get("relative_attention_max_distance", 128))
@@ -72,8 +72,8 @@ class Runtime:
         places = np.arange(ids.shape[1])
         cross_bias = np.where(ids == PAD, _HIDDEN, np.float32(0))[:, None, None, :]
         bias = self.bias("encoder", (places - places[:, None])[None]) + cross_bias
-        hidden, *crosses = self._encoder.run(None, {"embedded": self.embed(ids), "bias": bias})
-        names = [output.name for output in self._encoder.get_outputs()[1:]]
+        hidden, *crosses = self.encoder.run(None, {"embedded": self.embed(ids), "bias": bias})
+        names = [output.name for output in self.encoder.get_outputs()[1:]]
         return Encoded(hidden, {"cross_bias": cross_bias, **dict(zip(names, crosses, strict=True))})
 
     def embed(self, ids: Ints) -> Floats:
