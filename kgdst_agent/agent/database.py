@@ -15,6 +15,8 @@ from kgdst_agent.errors import StorageError
 
 MEMORY = ":memory:"
 LOCK_WAIT = 30
+IDLE_WAIT = 15.0
+"""The seconds after which PostgreSQL drops the transaction of a worker that has gone silent."""
 
 _METADATA = sql.MetaData()
 SESSIONS = sql.Table(
@@ -128,8 +130,15 @@ def _postgres(url: sql.URL) -> sql.Engine:
     patience = {"connect_timeout": "5", "tcp_user_timeout": "30000", "keepalives_idle": "15"}
     try:
         url = url.set(query=patience | dict(url.query))
-        return sql.create_engine(url, pool_pre_ping=True, hide_parameters=True)
+        engine = sql.create_engine(url, pool_pre_ping=True, hide_parameters=True)
     except ImportError as error:
         raise StorageError(
             "Sessions in PostgreSQL need its driver: pip install 'kgdst-agent[postgres]'"
         ) from error
+    # Set in each transaction, since a pooler such as PgBouncer keeps no setting of a connection.
+    limits = (
+        f"SET LOCAL lock_timeout = '{LOCK_WAIT}s'; "
+        f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WAIT}s'"
+    )
+    sql.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(limits))
+    return engine

@@ -13,7 +13,9 @@ from uuid import uuid4
 
 import pytest
 
+from benchmarks import load
 from kgdst_agent.agent import Agent
+from kgdst_agent.agent.database import SESSIONS, Database
 from kgdst_agent.errors import StorageError
 from tests.agent.worlds import Labelled
 
@@ -160,35 +162,25 @@ def test_eight_writers_on_one_session(bank, kind):
     assert sum("shared" in payee for payee in bank.calls.read()) == rounds
 
 
+@pytest.mark.usefixtures("postgres")
+def test_workers_go_on_through_a_kill_and_a_crash_of_each_server():
+    counts = load.run(workers=2, sessions=12)
+    assert [counts[name] for name in load.PROMISES] == [0] * 4
+    assert (counts["turns acknowledged"], counts["calls made"] > 20) == (72, True)
+    assert counts["messages sent again"] >= 3
+
+
 @pytest.mark.parametrize("store", ["postgres"], indirect=True)
-def test_four_workers_and_500_sessions_through_a_kill_and_a_restart(bank, postgres):
-    prefix = uuid4().hex
-    sessions = [f"{prefix}-{number}" for number in range(500)]
-    bank.during_call = lambda: None
-
-    def work(share):
-        for session in share:
-            for number, text in enumerate([f"start pay; payee={session}/1", "yes"]):
-                while True:
-                    try:
-                        reply = bank.agent.respond(text, session, id=str(number))
-                        break
-                    except StorageError:
-                        time.sleep(0.05)
-                bank.acknowledged.add(f"{session} {reply.id} {[c.status for c in reply.calls]}")
-
-    workers = [start(work, sessions[number::4]) for number in range(4)]
-    wait_for(lambda: len(bank.calls.read()) > 40)
-    workers[0].kill()
-    workers[0].join()
-    workers[0] = start(work, sessions[::4])
-    wait_for(lambda: len(bank.calls.read()) > 150)
-    postgres.stop()
-    postgres.start()
-    finish(workers)
-    outcomes = bank.audit(sessions)
-    # Each fault can catch one call of each worker that it hits.
-    assert outcomes.total() == 500 and outcomes["done"] >= 495
+def test_a_worker_that_freezes_in_a_transaction_holds_up_its_session_only_briefly(
+    bank, store, monkeypatch
+):
+    monkeypatch.setattr("kgdst_agent.agent.database.IDLE_WAIT", 0.2)
+    session = uuid4().hex
+    bank.say(f"start pay; payee={session}/1", session)
+    with pytest.raises(StorageError), Database(store).transaction() as frozen:
+        frozen.execute(SESSIONS.delete().where(SESSIONS.c.name == session))
+        bank.say("yes", session)
+    assert bank.audit([session]) == {"done": 1}
 
 
 @pytest.mark.parametrize("store", ["postgres"], indirect=True)
