@@ -2,8 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -115,12 +116,11 @@ class Index:
         connection = Connection.to_folder(folder)
         self._fill(connection.collection(self._name))
         connection.close()
-        (folder / "checksum").write_text(_checksum(folder))
 
     def _open_folder(self, folder: Path) -> "tuple[Connection, Collection]":
         from kgdst_agent.knowledge.chroma import Connection
 
-        if (folder / "checksum").read_text() != _checksum(folder):
+        if not _is_sound(folder / "chroma.sqlite3"):
             raise StorageError(f"The index in {folder} is damaged. Delete the folder.")
         connection = Connection.to_folder(folder)
         collection = connection.collection(self._name)
@@ -178,6 +178,7 @@ class Index:
             ) from error
 
 
-def _checksum(folder: Path) -> str:
-    """Of the graph's files. Chroma trusts them blindly, whereas SQLite notices its own damage."""
-    return digest(*(digest(path.read_bytes()) for path in sorted(folder.glob("*/*"))))
+def _is_sound(database: Path) -> bool:
+    """Chroma meets a damaged page only when it needs it, and may then panic."""
+    with closing(sqlite3.connect(f"{database.absolute().as_uri()}?immutable=1", uri=True)) as db:
+        return bool(db.execute("PRAGMA quick_check").fetchone() == ("ok",))

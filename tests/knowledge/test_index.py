@@ -6,14 +6,13 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from benchmarks.servers import Chroma, running
 from kgdst_agent.errors import StorageError
 from kgdst_agent.knowledge import chroma
 from kgdst_agent.knowledge.encoder import default_encoder
@@ -83,13 +82,22 @@ def test_it_is_built_once_for_each_content_and_encoder(size):
     assert len(first.texts) == len(other.texts) == size
 
 
-@pytest.mark.parametrize("name", ["chroma.sqlite3", "data_level0.bin", "header.bin", "checksum"])
+@pytest.mark.parametrize("name", ["chroma.sqlite3", "data_level0.bin", "header.bin", "crc32"])
 @pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data[::-1]])
 def test_a_damaged_index_is_rebuilt(indexes, name, damage):
     Index(ELEMENTS, default_encoder())
     (path,) = indexes.rglob(name)
     path.write_bytes(damage(path.read_bytes()))
     assert best(Index(ELEMENTS, default_encoder()), "puppy") == "dog"
+
+
+@pytest.mark.parametrize("page", [1, 9, 29, 43])
+def test_an_index_with_a_hole_in_its_database_is_rebuilt(indexes, page):
+    Index(ELEMENTS, default_encoder())
+    with next(indexes.rglob("chroma.sqlite3")).open("r+b") as file:
+        file.seek(page * 4096)
+        file.write(bytes(4096))
+    assert best(Index(ELEMENTS, default_encoder()), "puppy", {"legs": 2}) == "hen"
 
 
 def test_a_new_version_replaces_the_old_which_still_answers(indexes):
@@ -145,34 +153,18 @@ def test_dropped_indexes_hold_no_files():
     assert open_files() < before + 15
 
 
-@contextmanager
-def server(folder, port):
-    command = [Path(sys.executable).with_name("chroma"), "run", "--path", folder]
-    address = ["--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen([*command, *address], stdout=subprocess.DEVNULL) as process:
-        try:
-            for _ in range(300):
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.kill()
-
-
 def test_a_server_is_shared_and_may_restart_empty(tmp_path, indexes):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     encoder = Counting()
-    with server(tmp_path / "one", port) as url:
-        Index(ELEMENTS[:2], default_encoder(), url, family="pets")
-        index, again = (Index(ELEMENTS, encoder, url, family="pets") for _ in range(2))
+    with running(Chroma) as server:
+        Index(ELEMENTS[:2], default_encoder(), server.url, family="pets")
+        index, again = (Index(ELEMENTS, encoder, server.url, family="pets") for _ in range(2))
         assert (best(again, "lorry"), len(encoder.texts)) == ("car", 4)
-        assert len(chroma.Connection.to_server(url).api.list_collections()) == 1
-    with pytest.raises(StorageError, match=rf"server at 127\.0\.0\.1:{port} failed.*chroma run"):
-        best(index, "lorry")
-    with server(tmp_path / "two", port):
+        assert len(chroma.Connection.to_server(server.url).api.list_collections()) == 1
+        server.stop()
+        with pytest.raises(StorageError, match=rf"at 127\.0\.0\.1:{server.port} fail.*chroma run"):
+            best(index, "lorry")
+        server.folder = tmp_path / "empty"
+        server.start()
         assert best(index, "lorry") == "car"
     assert not indexes.exists()
 

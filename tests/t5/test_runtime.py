@@ -100,6 +100,13 @@ def read(folder):
     return (folder / "file").read_text()
 
 
+def test_a_cached_file_that_still_opens_is_rebuilt_if_it_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setenv("KGDST_CACHE", str(tmp_path))
+    for _ in range(2):
+        assert cached("things", "key", lambda f: (f / "file").write_text("whole"), read) == "whole"
+        (tmp_path / "things/key/file").write_text("w\0\0le")
+
+
 def test_an_interrupted_build_leaves_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setenv("KGDST_CACHE", str(tmp_path))
 
