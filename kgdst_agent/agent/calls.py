@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import logging
 import os
+import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
 from contextvars import copy_context
@@ -13,13 +14,18 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from kgdst_agent.agent.reply import Call
+from kgdst_agent.agent.reply import Call, Outcome
 from kgdst_agent.errors import InvalidValueError
 
 log = logging.getLogger("kgdst_agent.agent")
 log.addHandler(logging.NullHandler())
 
 Loop = asyncio.AbstractEventLoop
+
+# By name, since each HTTP client has classes of its own.
+_CUT_OFF = re.compile(
+    r"ConnectionReset|ConnectionAborted|BrokenPipe|Disconnected|IncompleteRead|RemoteProtocol"
+)
 
 
 def run(call: Call, function: Callable[[], Any], timeout: float | None, loop: Loop | None) -> Call:
@@ -38,17 +44,26 @@ def run(call: Call, function: Callable[[], Any], timeout: float | None, loop: Lo
         result = _jsonable(work() if timeout is None else _in_thread(work).result(timeout))
     except Exception as error:
         log.exception("%s did not return", call.name)
-        # HTTP clients have timeouts of their own, after which the server may still have acted.
-        is_late = (
-            isinstance(error, TimeoutError | CancelledError) or "Timeout" in type(error).__name__
-        )
         # Other errors, the subclasses of ValueError among them, may hold what no user should see.
         refusal = str(error) if type(error) in (ValueError, InvalidValueError) else ""
-        status = "timed_out" if is_late else "failed"
+        status = "failed" if refusal else _status_after(call, error)
         outcome = {"status": status, "error": repr(error), "refusal": refusal}
     else:
         outcome = {"status": "done", "result": result} | _reported_failure(call, result)
     return call.model_copy(update=outcome)
+
+
+def _status_after(call: Call, error: Exception) -> Outcome:
+    """After a timeout or a dropped connection, the other side may still have acted."""
+    causes: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause and cause not in causes:
+        causes.append(cause)
+        cause = cause.__cause__ or cause.__context__
+    kinds = " ".join(kind.__name__ for cause in causes for kind in type(cause).__mro__)
+    if isinstance(error, CancelledError) or "Timeout" in kinds:
+        return "timed_out"
+    return "unknown" if _CUT_OFF.search(kinds) and not call.read_only else "failed"
 
 
 def _reported_failure(call: Call, result: Any) -> dict[str, str]:

@@ -22,7 +22,7 @@ class Call(BaseModel):
     service: str = ""
     read_only: bool = False
     status: Outcome = "unknown"
-    """`unknown` until the function returns, and for good if the process died first."""
+    """`unknown` until the function returns, and for good if a crash or the network cut it off."""
     result: Any = None
     error: str = ""
     """What went wrong, for the developer."""

@@ -1,7 +1,7 @@
 """A small model for most turns, and a larger one for those that it is unsure of."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from kgdst_agent.dialogue.exchange import Exchange, Model, Reading
@@ -25,6 +25,11 @@ class Escalation:
     def history(self) -> int | None:
         first, second = self.first.history, self.second.history
         return None if first is None or second is None else max(first, second)
+
+    @property
+    def write(self) -> Callable[[str, str], str] | None:
+        """Replies are phrased by `first`, if it can: `second` sees nothing of a sure turn."""
+        return getattr(self.first, "write", None)
 
     def read(self, exchanges: Sequence[Exchange]) -> list[Reading]:
         readings = self.first.read([_for(self.first, exchange) for exchange in exchanges])

@@ -2,8 +2,11 @@
 
 import asyncio
 import random
+import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from kgdst_agent.agent import Agent, Decision, Policy
@@ -174,6 +177,40 @@ def test_a_timeout_is_repeated_only_when_the_user_insists():
     assert "will be a second one" in chat.say("try again").text and runs == [5]
     chat.say("yes")
     assert runs == [5, 5]
+
+
+def test_a_call_whose_connection_drops_is_not_repeated_by_a_second_yes():
+    with socket.create_server(("127.0.0.1", 0)) as bank, ThreadPoolExecutor() as pool:
+
+        def take_the_money_and_hang_up():
+            with bank.accept()[0] as connection:
+                return connection.recv(9999)
+
+        def body(amount):
+            httpx.post(f"http://127.0.0.1:{bank.getsockname()[1]}/{amount}", trust_env=False)
+
+        chat, request = paying(body), pool.submit(take_the_money_and_hang_up)
+        reply = chat.say("yes")
+        assert b"POST /5" in request.result()
+    assert reply.calls[0].status == "unknown" and "may or may not" in reply.text
+    assert not chat.say("yes").calls and not chat.say("yes").calls
+    assert "will be a second one" in chat.say("try again").text
+
+
+@pytest.mark.parametrize(
+    ("error", "cause", "status"),
+    [
+        (RuntimeError(), TimeoutError(), "timed_out"),
+        (RuntimeError(), ConnectionResetError(), "unknown"),
+        (RuntimeError(), ConnectionRefusedError(), "failed"),
+        (ValueError("Nothing was paid"), TimeoutError(), "failed"),
+    ],
+)
+def test_a_wrapped_error_is_judged_by_its_cause(error, cause, status):
+    def body(amount):
+        raise error from cause
+
+    assert paying(body).say("yes").calls[0].status == status
 
 
 def test_an_interrupt_during_a_call_leaves_its_outcome_unknown():

@@ -5,7 +5,7 @@ import pytest
 from kgdst_agent.agent import Agent, Answer
 from kgdst_agent.errors import InputError, ModelError
 from kgdst_agent.tracker import Tracker
-from tests.agent.worlds import PAGES, Chat, Labelled, book_taxi, leave_review
+from tests.agent.worlds import PAGES, Chat, Labelled, book_taxi, leave_review, to_acts
 from tests.scripted import Scripted
 
 TAXI = "start book_taxi; pickup_place=Soho; destination=Kew"
@@ -74,6 +74,15 @@ def ask_for_destination(tracker, text):
     tracker.model.text = text
     chat = Chat(Agent(tracker, sessions=":memory:"))
     return chat, chat.say("a taxi from Soho", "start book_taxi; pickup_place=Soho")
+
+
+def test_only_the_first_model_of_an_escalation_phrases():
+    writer, plain = Writer(), Scripted()
+    writer.text = "And your destination?"
+    for models, question in [((writer, plain), writer.text), ((plain, writer), "the destination?")]:
+        models[0].script["a taxi"] = to_acts("start book_taxi; pickup_place=Soho")
+        agent = Agent(Tracker([book_taxi], models[0], escalate_to=models[1]), sessions=":memory:")
+        assert agent.respond("a taxi").text.endswith(question)
 
 
 def test_an_llm_phrases_questions_but_not_read_backs_or_outcomes(tracker):
