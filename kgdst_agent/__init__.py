@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from kgdst_agent.errors import InputError, KgdstError, ModelError, SchemaError, StorageError
     from kgdst_agent.models.hosted import HostedModel
     from kgdst_agent.models.llama import LlamaModel
-    from kgdst_agent.schema import DependsOn, read_only
+    from kgdst_agent.schema import DependsOn, Tense, read_only
     from kgdst_agent.tracker import Tracker
 
 # Each name is imported when it is first used, so that importing the package loads nothing heavy.
@@ -25,7 +25,7 @@ _HOMES = {
     "errors": ("InputError", "KgdstError", "ModelError", "SchemaError", "StorageError"),
     "models.hosted": ("HostedModel",),
     "models.llama": ("LlamaModel",),
-    "schema": ("DependsOn", "read_only"),
+    "schema": ("DependsOn", "Tense", "read_only"),
     "tracker": ("Tracker",),
 }
 
@@ -47,6 +47,7 @@ __all__ = [
     "SlotValue",
     "StorageError",
     "Task",
+    "Tense",
     "Tracker",
     "Turn",
     "read_only",

@@ -5,20 +5,24 @@ import io
 import json
 import re
 from collections import Counter
-from functools import cache
-from itertools import islice
+from collections.abc import Callable
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.composer import Composer, ComposerError
 
 from kgdst_agent.errors import InputError
 
 MAX_BYTES = 50_000_000
-MAX_YAML_NODES = 1_000_000
+MAX_YAML_PARTS = 1_000_000
 
 AnyPath = str | PathLike[str]
+
+_END = "\ud800"
+"""A last line that no UTF-8 file can hold."""
 
 
 def read_text(path: AnyPath, max_bytes: int = MAX_BYTES) -> str:
@@ -51,23 +55,38 @@ def read_data(path: AnyPath, max_bytes: int = MAX_BYTES) -> Any:
         cause = f"{error.problem} at line {mark.line + 1}" if mark else str(error.problem)
     except (yaml.YAMLError, ValueError) as error:
         cause = str(error).splitlines()[0]
+    except (LookupError, AttributeError):
+        cause = "a value does not fit its !!tag"
     except RecursionError:
         cause = "it is nested too deeply"
     raise InputError(f"{path} is not valid {form}: {cause}. Correct it, and check it is not cut.")
 
 
-def read_table(path: AnyPath) -> list[list[str]]:
-    """The rows of a table split by commas, semicolons or tabs. Empty rows are left out.
+def read_table(path: AnyPath, is_header: Callable[[list[str]], bool]) -> list[list[str]]:
+    """A table's header and the rows below it, or nothing if no row is a header.
 
-    Any title and the header are among the rows, for the caller knows which columns to look for.
+    It may be split by commas, semicolons or tabs. A title and empty rows are left out.
     """
     text = read_text(path)
+    rows: list[list[str]] = []
     try:
         delimiter = max(",;\t", key=lambda delimiter: _regularity(text, delimiter))
-        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        return [[cell.strip() for cell in row] for row in rows if any(map(str.strip, row))]
+        # Python's reader takes the rest of a file for one cell if a quote is left open.
+        lines = chain(io.StringIO(text), ["\n", _END])
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        for row in ([cell.strip() for cell in row] for row in reader):
+            if row == [_END]:
+                return rows
+            if any(row) and (rows or is_header(row)):
+                rows.append(row)
+                if any(row[len(rows[0]) :]):
+                    raise InputError(
+                        f"{path}, line {reader.line_num}: It has more cells than the header. "
+                        f"Put quotes around a value that holds {delimiter!r}."
+                    )
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV: {error}. Look for an open quote.") from error
+    raise InputError(f"{path} is not valid CSV: a quote is never closed. Close it.")
 
 
 def _regularity(text: str, delimiter: str) -> int:
@@ -76,20 +95,41 @@ def _regularity(text: str, delimiter: str) -> int:
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
 
-class _PlainYaml(yaml.SafeLoader):
-    """Reads scalars as JSON does, so that `no`, `on`, `10:30`, `007` and dates stay text."""
+class _PlainYaml(Composer, yaml.CSafeLoader):
+    """Reads scalars as JSON does, so that `no`, `on`, `10:30`, `007` and dates stay text.
+
+    libyaml parses, for speed. Python builds the tree, since deep nesting would crash the C code.
+    """
 
     yaml_implicit_resolvers: dict[Any, Any] = {}
 
-    def construct_document(self, node: yaml.Node) -> Any:
-        @cache
-        def size(part: Any) -> int:
-            inner = part.value if isinstance(part, yaml.Node) else part
-            return 1 if isinstance(inner, str) else 1 + sum(map(size, inner))
+    def __init__(self, text: str) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        Composer.__init__(self)
+        self._parts = 0
+        self._sizes: dict[yaml.Node, int] = {}
 
-        if size(node) > MAX_YAML_NODES:
-            raise ValueError(f"with its aliases written out it has over {MAX_YAML_NODES:,} parts")
-        return super().construct_document(node)
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        """Count the parts as they come, and an alias as all that it stands for."""
+        event, before = self.peek_event(), self._parts
+        node = super().compose_node(parent, index)
+        if isinstance(event, yaml.AliasEvent) and node not in self._sizes:
+            raise RecursionError
+        self._parts += self._sizes.get(node, 1)
+        if getattr(event, "anchor", None):
+            self._sizes[node] = self._parts - before
+        if self._parts > MAX_YAML_PARTS:
+            raise ValueError(f"with its aliases written out it has over {MAX_YAML_PARTS:,} parts")
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """PyYAML would keep only the last of two values, as when a list's dash is left out."""
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen and key.value != "<<":
+                raise ComposerError(None, None, f"{key.value!r} is given twice", key.start_mark)
+            seen.add(key.value)
+        return node
 
 
 for _tag, _form in {

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from kgdst_agent.schema import read_only
+from kgdst_agent.schema import Tense, read_only
 
 Town = Literal["Saltby", "Fernwick"]
 Hotel = Literal["Blue Heron", "Lantern House", "Driftwood Inn", "Juniper Lodge", "Copper Mill"]
@@ -53,7 +53,7 @@ class Hotels:
     def book_room(
         self,
         hotel: Hotel,
-        check_in: date,
+        check_in: Annotated[date, Tense("future")],
         nights: Annotated[int, Field(ge=1, le=14)],
         guests: Annotated[int, Field(ge=1, le=4)],
     ) -> str:

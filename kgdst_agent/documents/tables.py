@@ -16,12 +16,12 @@ Row = Mapping[str, str]
 
 
 def read_csv(path: Path) -> list[Piece]:
-    rows = read_table(path)
-    for number, row in enumerate(rows):
-        header = [" ".join(words(cell)) for cell in row]
-        if _column(header, QUESTION) and _column(header, ANSWER):
-            return _pieces([dict(zip(header, cells, strict=False)) for cells in rows[number + 1 :]])
-    return _pieces([])
+    def names(row: list[str]) -> list[str]:
+        return [" ".join(words(cell)) for cell in row]
+
+    rows = read_table(path, lambda row: all(_column(names(row), n) for n in (QUESTION, ANSWER)))
+    header = names(rows[0]) if rows else []
+    return _pieces([dict(zip(header, cells, strict=False)) for cells in rows[1:]])
 
 
 def read_json(path: Path) -> list[Piece]:

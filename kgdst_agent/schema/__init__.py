@@ -2,7 +2,7 @@
 
 from kgdst_agent.schema.calls import arguments, nest
 from kgdst_agent.schema.loading import load_schema
-from kgdst_agent.schema.markers import DependsOn, read_only
+from kgdst_agent.schema.markers import DependsOn, Tense, read_only
 from kgdst_agent.schema.model import Intent, Limits, Schema, Service, Slot
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Schema",
     "Service",
     "Slot",
+    "Tense",
     "arguments",
     "load_schema",
     "nest",

@@ -102,10 +102,11 @@ def _read_file(path: Path, slot: str) -> Any:
         return data if isinstance(data, list) else None
     if path.suffix.lower() not in (".csv", ".tsv"):
         return read_text(path).splitlines()
-    rows = read_table(path)
     name = words_of(slot.rpartition(".")[2])
-    for number, row in enumerate(rows[:10]):
-        if name in (header := [words_of(cell) for cell in row]):
-            column = header.index(name)
-            return [row[column] for row in rows[number + 1 :] if column < len(row)]
-    raise SchemaError(f"{path} has no column headed {slot!r}. Add that header above the values.")
+    rows = read_table(path, lambda row: name in map(words_of, row))
+    if not rows:
+        raise SchemaError(
+            f"{path} has no column headed {slot!r}. Add it above the values."
+        )
+    column = [*map(words_of, rows[0])].index(name)
+    return [row[column] for row in rows[1:] if column < len(row)]

@@ -123,6 +123,8 @@ class _Parameters:
             limit.name: take(spec | item, to_camel(limit.name), int | float, None)
             for limit in fields(Limits)
         }
+        if any(bound != bound for bound in bounds.values()):
+            raise SchemaError("A bound is NaN, which no value would meet. Remove it.")
         return Slot(
             ".".join(path),
             kind,
@@ -136,7 +138,17 @@ class _Parameters:
             depends_on=take_names(item | spec, "depends_on"),
             limits=Limits(**bounds),
             path=path if len(path) > 1 else (),
+            tense=_tense(item | spec, kind),
         )
+
+
+def _tense(spec: Spec, kind: Kind) -> str | None:
+    tense: str | None = take(spec, "tense", str, None)
+    if tense not in (None, "past", "future"):
+        raise SchemaError(unknown("tense", tense, ("past", "future")))
+    if tense and kind not in ("date", "datetime"):
+        raise SchemaError("Only a date or a datetime has a `tense`. Change the type, or remove it.")
+    return tense
 
 
 def _kind(item: Spec, members: tuple[Any, ...], is_list: bool) -> Kind:

@@ -2,7 +2,7 @@
 
 import inspect
 from functools import partial, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from pydantic import GetJsonSchemaHandler
 
@@ -50,3 +50,15 @@ class DependsOn:
         self, core_schema: Any, handler: GetJsonSchemaHandler
     ) -> dict[str, Any]:
         return {**handler(core_schema), "depends_on": list(self.slots)}
+
+
+class Tense:
+    """In `Annotated`, keeps a date or a datetime to one side of the user's today, or on it."""
+
+    def __init__(self, tense: Literal["past", "future"]) -> None:
+        self.tense = tense
+
+    def __get_pydantic_json_schema__(
+        self, core_schema: Any, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        return {**handler(core_schema), "tense": self.tense}

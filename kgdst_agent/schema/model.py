@@ -50,6 +50,8 @@ class Slot:
     """The keys that lead to the value in a call. Empty means that the name is the only key."""
     required_with: tuple[str, ...] = ()
     """The path of an optional object that needs this slot once any part of it is given."""
+    tense: str | None = None
+    """`past` or `future`, for a day that cannot be on the other side of today."""
 
     @property
     def names(self) -> dict[Any, str]:

@@ -72,6 +72,8 @@ class Context:
     @cached_property
     def looks_back(self) -> bool:
         """Whether the slot is about something that has happened."""
+        if self.slot.tense:
+            return self.slot.tense == "past"
         if _FUTURE.search(self.about):
             return False
         service = plain(self.service.name) if self.service else ""

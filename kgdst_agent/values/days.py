@@ -13,6 +13,7 @@ from kgdst_agent.values.context import Context
 T = TypeVar("T")
 
 WEEK = timedelta(weeks=1)
+SOON = timedelta(days=31)
 YEAR = timedelta(days=366)
 
 
@@ -65,7 +66,13 @@ def in_some_year(make: Callable[[int], date], context: Context, weekday: int | N
     options = _existing(make, range(year - 1, year + 2))
     if len(options) < 3:
         options = _existing(make, range(year - 4, year + 5))  # 29 February
-    return _choose(options, context, weekday, lambda option, near: abs(option - near))
+    day = _choose(options, context, weekday, lambda option, near: abs(option - near))
+    # Wording only hints at the past. Eleven months back is no likelier than next week.
+    today, is_hinted = context.now.date(), context.looks_back and not context.slot.tense
+    is_soon = any(today < option <= today + SOON for option in options)
+    if is_hinted and is_soon and day < today and weekday is None and not context.old:
+        raise InvalidValueError(f"That could be in {day.year} or in {day.year + 1}. Name the year.")
+    return day
 
 
 def with_weekday(day: date, weekday: int | None) -> date:

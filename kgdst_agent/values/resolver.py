@@ -58,6 +58,7 @@ class Resolver:
             text = wording(value, self.said) or text
         if act.act != "remove":
             rules.check(slot, value)
+            _check_tense(slot, value, self.now)
         return SlotValue(value=value, text=text, confidence=act.confidence)
 
     def check(
@@ -100,8 +101,17 @@ def candidates(slot: Slot, text: str, now: datetime) -> list[Any]:
         for value in dict.fromkeys(_find(text, Context(slot, now))):
             with suppress(InvalidValueError):
                 rules.check(slot, value)
+                _check_tense(slot, value, now)
                 valid.append(value)
     return valid
+
+
+def _check_tense(slot: Slot, value: Any, now: datetime) -> None:
+    if slot.tense and (ahead := value.toordinal() - now.toordinal()):
+        if ahead < 0 and slot.tense == "future":
+            raise InvalidValueError("That day has passed.")
+        if ahead > 0 and slot.tense == "past":
+            raise InvalidValueError("That day has not come yet.")
 
 
 def _find(text: str, context: Context) -> Sequence[Any]:

@@ -1,7 +1,7 @@
 """The demo and a schema file, with the shipped model."""
 
 import json
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -17,6 +17,14 @@ def test_the_functions(tmp_path):
     assert "Blue Heron" in hotels.cancel_booking(booking["booking_number"])
     with pytest.raises(ValueError, match="no booking number 1"):
         hotels.cancel_booking(1)
+
+
+def test_a_stay_cannot_begin_before_the_users_today(shipped):
+    agent, now = demo.make_agent(), datetime(2020, 5, 3, 23)
+    with pytest.raises(ValueError, match="has passed"):
+        agent.edit("book_room", {"check_in": "yesterday"}, now=now)
+    reply = agent.edit("book_room", {"check_in": "today"}, now=now)
+    assert reply.state["book_room"]["check_in"].value == now.date()
 
 
 def test_what_the_welcome_suggests_books_a_room(kgdst, shipped):

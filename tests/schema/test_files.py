@@ -128,6 +128,9 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("s.yaml", "- name: [f\n", "not valid YAML.*line"),
         ("s.yaml", "Dear team", "Expected a list of functions"),
         ("s.yaml", "!!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("s.yaml", "- name: f\n  name: g", "'name' is given twice at line 2"),
+        ("s.yaml", "- !!timestamp soon", "does not fit"),
+        ("s.yaml", "[" * 100_000, "nest"),
         ("s.yaml", BOMB, "aliases"),
         ("s.yaml", "&a [*a]", "nested too deeply"),
     ],
@@ -151,6 +154,9 @@ def test_a_bad_file_gives_one_line_that_names_it(saved, name, text, message):
         ([function({"a": {"depends_on": ["b"]}})], "`depends_on` of 'a'"),
         ([function({"a": {"type": "strng"}})], "field 'a': The type 'strng'"),
         ([function({"a": {"maximum": "5"}})], "`maximum` must be a number"),
+        ([function({"a": {"maximum": float("nan")}})], "NaN"),
+        ([function({"a": {"format": "date", "tense": "futur"}})], "Did you mean 'future'"),
+        ([function({"a": {"tense": "past"}})], "Only a date"),
         ([function({"a": {"pattern": "("}})], "pattern.*not valid"),
         ([function({"a": {"pattern": "(a{9999}){9999}"}})], "repeats too many times"),
         ([function({"a": {"$ref": "other.json"}})], "not in these parameters"),
@@ -197,6 +203,18 @@ def test_catalogue_files(saved, name, text):
     assert schema.services["f"].slots["product"].catalogue == ("Mug, large", "Kettle")
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("product\nKettle\nMug, large\n", "line 3: It has more cells than the header"),
+        ('product\n"Mug\nKettle\n', "a quote is never closed"),
+    ],
+)
+def test_a_table_that_would_lose_text_is_refused(saved, text, message):
+    with pytest.raises(SchemaError, match=message):
+        load_schema([function({"product": {}})], {"product": saved("p.csv", text)})
+
+
 def test_a_functions_own_catalogue_wins():
     tools = [function({"item": {}}), function({"item": {}}) | {"name": "g"}]
     schema = load_schema(tools, {"g.item": iter(["Mug"]), "item": ["Pan"]})
@@ -218,7 +236,7 @@ def test_bad_catalogues(catalogues, message):
 
 
 def test_a_table_keeps_line_breaks_in_a_cell(saved):
-    assert read_table(saved("t.tsv", 'q\ta\nWhy, then?\t"One\r\nTwo"\n')) == [
+    assert read_table(saved("t.tsv", 'q\ta\nWhy, then?\t"One\r\nTwo"\n'), any) == [
         ["q", "a"],
         ["Why, then?", "One\nTwo"],
     ]

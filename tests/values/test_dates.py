@@ -131,6 +131,22 @@ def test_some_slots_look_back(read, slot, service):
     assert days == [date(2027, 3, 8), date(2027, 2, 12), date(2026, 12, 25)]
 
 
+def test_a_day_soon_to_come_needs_its_year_unless_the_slot_is_marked_as_past(read):
+    with pytest.raises(InvalidValueError, match="2026 or in 2027"):
+        read(Slot("paid_on", "date"), "march 22")
+    assert read(Slot("paid_on", "date"), "march 22 last year") == date(2026, 3, 22)
+    assert read(Slot("day", "date", tense="past"), "march 22") == date(2026, 3, 22)
+    assert read(Slot("paid_on", "date", tense="future"), "march 22") == date(2027, 3, 22)
+
+
+@pytest.mark.parametrize(("tense", "words"), [("future", "yesterday"), ("past", "tomorrow")])
+def test_a_tense_refuses_the_other_side_of_today(read, tense, words):
+    slot = Slot("when", "datetime", tense=tense)
+    assert read(slot, "today at 9am").day == 10
+    with pytest.raises(InvalidValueError, match="That day has"):
+        read(slot, f"{words} at 9am")
+
+
 def test_a_deadline_looks_ahead_in_any_service(read):
     assert read(Slot("due", "date"), "monday", service="file_expense") == date(2027, 3, 15)
 
