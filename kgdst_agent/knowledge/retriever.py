@@ -22,6 +22,8 @@ CATALOGUE_FLOOR = 0.4
 ASSISTANT_WEIGHT = 0.8
 """What the assistant said counts for a little less than what the user did."""
 
+_WORD = regex.compile(r"\w+")
+
 Vectors = NDArray[np.float32]
 
 
@@ -127,16 +129,18 @@ class _Values:
 
     def __init__(self, values: Sequence[Any], encoder: Encoder, chroma: str | None) -> None:
         self._values = values
-        self._by_words = {_plain(label(value)): value for value in values}
-        self._longest = min(max(map(len, self._by_words)), 8)
         elements = [Element(label(value), {"place": place}) for place, value in enumerate(values)]
+        self._by_words = {
+            " ".join(_plain(e.text)): v for e, v in zip(elements, values, strict=True)
+        }
+        self._longest = min(1 + max(words.count(" ") for words in self._by_words), 8)
         self._index = Index(elements, encoder, chroma)
 
     def named(self, text: str) -> list[Any]:
         """The values that a text spells out, the longest first."""
         said = _plain(text)
         phrases = (
-            said[start : start + length]
+            " ".join(said[start : start + length])
             for length in range(self._longest, 0, -1)
             for start in range(len(said) - length + 1)
         )
@@ -153,5 +157,5 @@ class _Values:
         return list(dict.fromkeys(named + near))[:MEMBERS]
 
 
-def _plain(text: str) -> tuple[str, ...]:
-    return tuple(regex.findall(r"\w+", text.casefold()))
+def _plain(text: str) -> list[str]:
+    return list(_WORD.findall(text.casefold()))

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +18,7 @@ from kgdst_agent.prompts.tokens import END, PAD, Vocabulary
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
-LAYOUT = "1"
+LAYOUT = "2"
 """The version of what `convert` writes. A new one is built beside the old."""
 _HIDDEN = np.float32(-1e9)
 
@@ -40,11 +39,11 @@ class Runtime:
         self.key = folder.name
         """Names these weights, for caches of what they computed."""
         self.config = json.loads((folder / "config.json").read_bytes())
+        self.vocabulary = Vocabulary(folder / "tokenizer.json")
         self._folder = folder
-        with ThreadPoolExecutor() as pool:
-            sessions = pool.map(_session, [folder / "encoder.onnx", folder / "decoder.onnx"])
-            self.vocabulary = Vocabulary(folder / "tokenizer.json")
-            self.encoder, self.decoder = sessions
+        self.encoder, self.decoder = (
+            _session(folder / f"{s}.onnx") for s in ("encoder", "decoder")
+        )
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._head = np.load(folder / "head.npy", mmap_mode="r")
         self._reach = int(self.config.get("relative_attention_max_distance", 128))

@@ -55,11 +55,17 @@ def _convert(
             head = head * config["d_model"] ** -0.5
         np.save(target / "embeddings.npy", embeddings.astype(np.float16))
         np.save(target / "head.npy", head.astype(np.float16))
-        onnx.save(head_graph(head), target / "head.onnx")
+        _save(head_graph(head), target / "head.onnx")
         bar.update()
         for stack, graph in (("encoder", encoder_graph), ("decoder", decoder_graph)):
             np.save(target / f"{stack}_bias.npy", weight(f"{stack}.{_BIAS}"))
-            onnx.save(graph(config, weight), target / f"{stack}.onnx")
+            _save(graph(config, weight), target / f"{stack}.onnx")
             bar.update()
     for name in ("config.json", "tokenizer.json"):
         shutil.copyfile(base / name, target / name)
+
+
+def _save(graph: onnx.ModelProto, file: Path) -> None:
+    """With the matrices in a file of their own, loading takes less time and 100 MB less memory."""
+    matrices = f"{file.name}.matrices"
+    onnx.save(graph, file, save_as_external_data=True, location=matrices, size_threshold=2**16)
