@@ -1,62 +1,83 @@
 """The loss and the measures for the shipped model's format."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 from transformers import T5ForConditionalGeneration
 
 from kgdst_agent.finetune.sheets import Example
 from kgdst_agent.prompts.tokens import PAD
 
-SHEETS_PER_BATCH = 4
-"""On average: a batch holds more short sheets than long ones."""
+
+class Sheets(NamedTuple):
+    """A batch of examples as tensors. The last four have a row for each decision."""
+
+    prompts: Tensor
+    decoder: Tensor
+    question: Tensor
+    vocabulary: Tensor
+    """The tokens that any decision allows. `allowed` holds places in it."""
+    sheet: Tensor
+    place: Tensor
+    allowed: Tensor
+    right: Tensor
 
 
-def decisions(model: T5ForConditionalGeneration, batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
-    """Score each decision of a batch over the tokens that it allows. Return logits and targets."""
+def padded(rows: Sequence[Sequence[int]], filler: int = PAD) -> Tensor:
+    table = np.full((len(rows), max(map(len, rows))), filler)
+    for target, row in zip(table, rows, strict=True):
+        target[: len(row)] = row
+    return torch.from_numpy(table)
 
-    def padded(rows: Sequence[Sequence[int]], filler: int) -> Tensor:
-        tensors = [torch.tensor(row, device=model.device) for row in rows]
-        return pad_sequence(tensors, batch_first=True, padding_value=filler)
 
-    prompts = padded([example.prompt for example in batch], PAD)
-    question = padded([example.question for example in batch], -1)
-    sees = (question[:, :, None] == question[:, None, :]).tril()
-    encoded = model.encoder(input_ids=prompts, attention_mask=prompts != PAD).last_hidden_state
-    hidden = model.decoder(
-        input_ids=padded([example.decoder for example in batch], PAD),
-        attention_mask=torch.where(sees, 0.0, -1e9)[:, None],
-        encoder_hidden_states=encoded,
-        encoder_attention_mask=prompts != PAD,
-        use_cache=False,
-    ).last_hidden_state
-
+def stacked(batch: Sequence[Example]) -> Sheets:
     targets = [(row, *target) for row, example in enumerate(batch) for target in example.targets]
     rows, places, tokens, allowed = zip(*targets, strict=True)
-    candidates = padded(allowed, PAD)
-    logits = model.lm_head.weight[candidates] @ hidden[list(rows), list(places), :, None]
-    right = [options.index(token) for token, options in zip(tokens, allowed, strict=True)]
-    masked = logits.squeeze(-1).masked_fill(candidates == PAD, -torch.inf)
-    return masked, torch.tensor(right, device=model.device)
+    vocabulary, candidates = padded(allowed).unique(return_inverse=True)
+    return Sheets(
+        padded([example.prompt for example in batch]),
+        padded([example.decoder for example in batch]),
+        padded([example.question for example in batch], -1),
+        vocabulary,
+        torch.tensor(rows),
+        torch.tensor(places),
+        candidates,
+        torch.tensor(
+            [options.index(token) for token, options in zip(tokens, allowed, strict=True)]
+        ),
+    )
 
 
-def answer_loss(model: T5ForConditionalGeneration, batch: Sequence[Example]) -> Tensor:
-    """Every decision weighs the same, however many sheets its batch has room for."""
-    return cross_entropy(*decisions(model, batch), reduction="sum") / SHEETS_PER_BATCH
+def decisions(model: T5ForConditionalGeneration, batch: Sheets) -> tuple[Tensor, Tensor]:
+    """Score each decision of a batch over the tokens that it allows. Return logits and targets."""
+    batch = Sheets(*(tensor.to(model.device) for tensor in batch))
+    sees = (batch.question[:, :, None] == batch.question[:, None, :]).tril()
+    is_text = batch.prompts != PAD
+    hidden = model.decoder(
+        input_ids=batch.decoder,
+        attention_mask=torch.where(sees, 0.0, -1e9)[:, None],
+        encoder_hidden_states=model.encoder(batch.prompts, is_text).last_hidden_state,
+        encoder_attention_mask=is_text,
+        use_cache=False,
+    ).last_hidden_state
+    with torch.autocast(model.device.type, enabled=False):
+        head = model.lm_head.weight[batch.vocabulary]
+        logits = (hidden[batch.sheet, batch.place].float() @ head.T).gather(1, batch.allowed)
+    return logits.masked_fill(batch.vocabulary[batch.allowed] == PAD, -torch.inf), batch.right
 
 
-def measure(model: T5ForConditionalGeneration, examples: Sequence[Example]) -> dict[str, float]:
+def measure(model: T5ForConditionalGeneration, batches: Sequence[Sheets]) -> dict[str, float]:
     """The loss per sheet, and the percentage of sheets with every answer right."""
-    total = {"loss": 0.0, "right": 0.0}
-    for batch in by_length(examples, len(examples) // SHEETS_PER_BATCH or 1):
+    loss, wrong, count = 0.0, 0, sum(len(batch.prompts) for batch in batches)
+    for batch in batches:
         logits, targets = decisions(model, batch)
-        right = (logits.argmax(-1) == targets).split([len(example.targets) for example in batch])
-        total["loss"] += cross_entropy(logits, targets, reduction="sum").item()
-        total["right"] += 100 * sum(bool(sheet.all()) for sheet in right)
-    return {name: total[name] / len(examples) for name in total}
+        loss += cross_entropy(logits, targets, reduction="sum").item()
+        wrong += len(batch.sheet[(logits.argmax(-1) != targets).cpu()].unique())
+    return {"loss": loss / count, "right": 100 * (1 - wrong / count)}
 
 
 def by_length(examples: Sequence[Example], count: int) -> list[list[Example]]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import chain, groupby
 from pathlib import Path
 from random import Random
 from typing import Annotated, Any, Protocol
@@ -15,16 +16,19 @@ from peft import LoraConfig, inject_adapter_in_model
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 from transformers import T5ForConditionalGeneration
 
 from kgdst_agent.errors import ModelError
 from kgdst_agent.finetune.muon import Muon
-from kgdst_agent.finetune.speed import use_int8
+from kgdst_agent.finetune.speed import fuse, use_int8
 from kgdst_agent.models.t5.folder import ADAPTER
 from kgdst_agent.models.t5.grounded import HEAD
 
 CHECKPOINT, LOG = "checkpoint.pt", "log.jsonl"
+STEPS_AHEAD = 8
+"""The steps in a row whose batches one worker prepares."""
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -54,6 +58,8 @@ class Settings:
     dropout: Share = 0.0
     muon: bool = False
     """Optimise with Muon, and not AdamW."""
+    workers: NonNegativeInt = 0
+    """Processes that prepare batches ahead, to keep a GPU busy. They need a system that forks."""
 
     def __post_init__(self) -> None:
         if self.muon and not self.rank:
@@ -89,9 +95,7 @@ class Learner:
             frozen = "|".join(map(str, range(settings.frozen_layers))) or "none"
             layers = rf"(?!encoder\.block\.({frozen})\.).*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
             self._adapt(settings.rank, layers)
-        for layer in self.t5.modules():
-            if type(getattr(layer, "act", None)).__name__ == "NewGELUActivation":
-                layer.act = nn.GELU("tanh")  # The same function, in one kernel and not eight.
+        fuse(self.t5)
 
     def adapter(self) -> dict[str, Tensor]:
         return {name: p.data for name, p in self.t5.named_parameters() if p.requires_grad}
@@ -150,7 +154,7 @@ def train(
     accelerator = processes()
     torch.manual_seed(settings.seed)
     learner = Learner(base, settings, objective, start)
-    modules = nn.ModuleList([learner.t5, learner.head]).to(accelerator.device)
+    modules = nn.ModuleList([learner.t5, learner.head]).to(accelerator.device).train()
     if settings.int8 and accelerator.device.type == "cpu" and not _halves(settings, accelerator):
         use_int8(learner.t5)
     groups = list(learner.parameter_groups())
@@ -164,12 +168,11 @@ def train(
 
     steps = range(first + 1, settings.steps + 1)
     bar = tqdm(steps, "Training", settings.steps, initial=first, disable=None if is_main else True)
-    for step in bar:
-        started = time.perf_counter()
+    started = time.perf_counter()
+    for step, batches in zip(bar, _prepared(objective, steps, settings.workers), strict=True):
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * _schedule(step, settings)
-        modules.train()
-        loss = _backward(learner, objective, step, gradient, accelerator)
+        loss = _backward(learner, objective, step, batches, gradient, accelerator)
         norm = gradient.norm().item()
         if not norm < torch.inf:
             raise ModelError(f"Training diverged at step {step}. Lower the learning_rate.")
@@ -183,6 +186,7 @@ def train(
             modules.eval()
             with torch.no_grad(), _autocast(settings, accelerator):
                 measures = objective.evaluate(learner.t5)
+            modules.train()
             record |= measures
             if shown := [f"{name} {v:.4g}" for name, v in measures.items() if name != "score"]:
                 tqdm.write(f"Step {step}, on dev: {', '.join(shown)}")
@@ -196,20 +200,41 @@ def train(
             state = {**weights, "optimizer": optimizer.state_dict(), "step": step, "best": best}
             with _replacing(folder / CHECKPOINT) as draft:
                 torch.save(state, draft)
+        started = time.perf_counter()
     if is_main and not (folder / ADAPTER).exists():  # A resumed run was given no further steps.
         learner.save(folder)
     accelerator.wait_for_everyone()
 
 
+def _prepared(objective: Objective, steps: range, workers: int) -> Iterator[Sequence[Any]]:
+    """The micro-batches of each step."""
+    if not workers:
+        return map(objective.batches, steps)
+    runs = [list(run) for _, run in groupby(steps, lambda step: (step - 1) // STEPS_AHEAD)]
+    loader: DataLoader[Any] = DataLoader(
+        runs,  # type: ignore[arg-type]
+        batch_size=None,
+        collate_fn=lambda run: [objective.batches(step) for step in run],
+        num_workers=workers,
+        multiprocessing_context="fork",
+    )
+    return chain.from_iterable(loader)
+
+
 def _backward(
-    learner: Learner, objective: Objective, step: int, gradient: Tensor, accelerator: Accelerator
+    learner: Learner,
+    objective: Objective,
+    step: int,
+    batches: Sequence[Any],
+    gradient: Tensor,
+    accelerator: Accelerator,
 ) -> float:
     """Fill `gradient` with the mean over a step's micro-batches, and return their mean loss.
 
     Processes sum their gradients once a step. Unlike with DistributedDataParallel, they may take
     different numbers of micro-batches, or none, and a loss may leave some weights unused.
     """
-    batches, total = objective.batches(step), gradient.new_zeros(())
+    total = gradient.new_zeros(())
     gradient.zero_()
     for number in range(accelerator.process_index, len(batches), accelerator.num_processes):
         torch.manual_seed(Random(f"{learner.settings.seed} {step} {number}").getrandbits(32))

@@ -1,5 +1,6 @@
 """The Muon optimiser (Jordan et al., 2024), for the thin matrices of an adapter."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,17 +24,26 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
+        # Matrices of one shape are stepped together, since a GPU spends its time on launches.
+        alike: dict[torch.Size, list[tuple[Tensor, float]]] = defaultdict(list)
         for group in self.param_groups:
             for weight in group["params"]:
-                average = self.state[weight].setdefault("exp_avg", torch.zeros_like(weight))
-                ahead = average.lerp_(weight.grad, 1 - MOMENTUM).lerp(weight.grad, 1 - MOMENTUM)
-                weight.sub_(_evened(ahead), alpha=group["lr"])
+                alike[weight.shape].append((weight, group["lr"]))
+        for pairs in alike.values():
+            weights, rates = zip(*pairs, strict=True)
+            gradients = torch.stack([weight.grad for weight in weights])
+            average = self.state[weights[0]].setdefault("momenta", torch.zeros_like(gradients))
+            ahead = average.lerp_(gradients, 1 - MOMENTUM).lerp(gradients, 1 - MOMENTUM)
+            updates = _evened(ahead) * ahead.new_tensor(rates)[:, None, None]
+            torch._foreach_sub_(weights, updates.contiguous().unbind())
 
 
-def _evened(matrix: Tensor) -> Tensor:
-    if matrix.shape[0] > matrix.shape[1]:
-        return _evened(matrix.T).T
-    squares, directions = torch.linalg.eigh(matrix @ matrix.T)
-    scales = (squares.clamp(min=0) + squares[-1] * 1e-4 + 1e-30).rsqrt()
-    even: Tensor = (directions * scales) @ directions.T @ matrix
-    return even * (STEP_SIZE / even.square().mean().sqrt().clamp(min=1e-12))
+def _evened(matrices: Tensor) -> Tensor:
+    if matrices.shape[1] > matrices.shape[2]:
+        return _evened(matrices.mT).mT
+    # Unscaled, tiny gradients would square to nothing.
+    matrices = matrices / matrices.abs().amax((1, 2), keepdim=True).clamp(min=1e-30)
+    squares, directions = torch.linalg.eigh(matrices @ matrices.mT)
+    scales = (squares.clamp(min=0) + squares[:, -1:] * 1e-4 + 1e-30).rsqrt()
+    even: Tensor = (directions * scales[:, None]) @ directions.mT @ matrices
+    return even * (STEP_SIZE / even.square().mean((1, 2), keepdim=True).sqrt().clamp(min=1e-12))

@@ -1,18 +1,19 @@
 """Turn labelled exchanges into training examples in the shipped model's format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 
 from kgdst_agent.dialogue.acts import PLEASANTRIES, Act
-from kgdst_agent.dialogue.exchange import Exchange, Grounding
+from kgdst_agent.dialogue.exchange import Grounding
+from kgdst_agent.finetune.cases import Case
 from kgdst_agent.knowledge.retriever import RESULTS
 from kgdst_agent.prompts.answers import Answer
 from kgdst_agent.prompts.questions import QuestionFormat
 from kgdst_agent.prompts.tokens import END
 from kgdst_agent.schema import Service
 
-MAX_MEMBERS = 10
+MAX_MEMBERS = 12
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Breadth:
     results: tuple[int, int]
 
 
-SHORT, FULL = Breadth((2, 5), (0, 1)), Breadth((4, 9), (2, 2))
+SHORT, FULL = Breadth((2, 5), (0, 1)), Breadth((5, 14), (2, 2))
 """Short sheets teach the same for less. Full ones teach how seldom a slot is touched."""
 
 
@@ -39,13 +40,6 @@ class Example:
     """Each real decision: its place in `decoder`, the right token and the allowed ones."""
 
 
-def services_read(exchange: Exchange, acts: Sequence[Act]) -> list[str]:
-    """The services whose sheets a turn needs: the active one and those addressed."""
-    active = [exchange.belief.active.service] if exchange.belief.active else []
-    addressed = [act.service for act in acts if act.service and act.role == "user"]
-    return list(dict.fromkeys(active + addressed))
-
-
 def acts_on_sheet(service: str, acts: Sequence[Act]) -> list[Act]:
     """The acts as one service sees them: what the user does elsewhere is undefined."""
     seen = [act for act in acts if act.service in (service, None)]
@@ -59,18 +53,12 @@ def acts_on_sheet(service: str, acts: Sequence[Act]) -> list[Act]:
 
 
 def make_example(
-    form: QuestionFormat,
-    exchange: Exchange,
-    service: Service,
-    acts: Sequence[Act],
-    random: Random,
-    breadth: Breadth = FULL,
+    form: QuestionFormat, case: Case, random: Random, breadth: Breadth = FULL
 ) -> Example:
     """Render one service's sheet, varied as retrieval and users' schemas vary, with its answers."""
-    acts = acts_on_sheet(service.name, acts)
-    if random.random() < 0.15:
-        exchange = replace(exchange, user=exchange.user.lower())
-    sheet = form.render(exchange, _grounding(service, acts, random, breadth))
+    service = case.exchange.schema.services[case.service]
+    acts = acts_on_sheet(service.name, case.acts)
+    sheet = form.render(case.exchange, _grounding(service, acts, random, breadth))
     example = Example(sheet.ids, [], [], [])
     separator = form.vocabulary.separator
     for number, question in enumerate(sheet.questions):
@@ -105,8 +93,6 @@ def _grounding(
         random.shuffle(slots)
     else:
         slots = [slot for slot in service.slots.values() if slot in slots]
-    if random.random() < 0.15:
-        slots = [replace(slot, description="") for slot in slots]
     said = [act.value for act in acts]
     values = {}
     for slot in slots:

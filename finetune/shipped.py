@@ -1,183 +1,105 @@
-"""The recipe of the shipped adapter: the project's corpus, SGD and function-calling requests."""
+"""What the shipped adapter is trained on, and judged on while it trains."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from torch import Tensor
-from transformers import T5ForConditionalGeneration
-
-from kgdst_agent.dialogue.acts import EDITS, Act
-from kgdst_agent.dialogue.exchange import Exchange
-from kgdst_agent.finetune.answering import SHEETS_PER_BATCH, answer_loss, by_length, measure
-from kgdst_agent.finetune.datasets import corpus
+from kgdst_agent.errors import InputError
+from kgdst_agent.finetune.cases import Case, cases_in, cases_of
+from kgdst_agent.finetune.datasets import corpus, multidogo, snips
+from kgdst_agent.finetune.datasets.clinc import read_asides
+from kgdst_agent.finetune.datasets.files import find_folder
 from kgdst_agent.finetune.datasets.functions import read_requests
 from kgdst_agent.finetune.datasets.labelled import LabelledDialogue, is_held_out
 from kgdst_agent.finetune.datasets.sgd import SgdSplit
-from kgdst_agent.finetune.sheets import FULL, SHORT, Breadth, Example, make_example, services_read
-from kgdst_agent.prompts.questions import QuestionFormat
+from kgdst_agent.finetune.loop import Share
+from kgdst_agent.finetune.mixing import Source, by_emphasis
+from kgdst_agent.finetune.varying import Variations
+from kgdst_agent.schema import Schema
 
-BATCHES_PER_STEP, STEPS_PER_BLOCK = 2, 25
-MAX_TOKENS = 340
-DEV_SHEETS = 90
-_RARE = {"cancel", "remove", "clear", "dontcare"}
-_TELLING = EDITS | {"inform_intent", "offer", "confirm", "affirm", "select", "cancel", "undefined"}
+SGD_VARIANTS = (0, 0, 0, 1, 2, 3, 4, 5)
+DEV_DIALOGUES = 150
 
-
-@dataclass(frozen=True)
-class Case:
-    """One service's view of one labelled turn."""
-
-    exchange: Exchange
-    acts: Sequence[Act]
-    service: str
+Supply = Callable[[Random], LabelledDialogue]
 
 
 @dataclass(frozen=True)
-class Source:
-    """A data set and its share of the examples."""
+class Mix:
+    """The weight of each source. One of weight 0 is not read."""
 
-    share: float
-    train: Sequence[Case]
-    dev: Sequence[Case] = ()
-
-
-class SheetObjective:
-    """Draws on each source in proportion, and goes through all of one before repeating any."""
-
-    def __init__(
-        self, form: QuestionFormat, sources: Mapping[str, Source], seed: int, short_until: int = 0
-    ) -> None:
-        self.form, self.sources, self.seed, self.short_until = form, sources, seed, short_until
-        self._block = lru_cache(maxsize=1)(self._make_block)
-
-    def batches(self, step: int) -> list[list[Example]]:
-        block, place = divmod(step - 1, STEPS_PER_BLOCK)
-        batches = self._block(block)
-        return batches[place % len(batches) :: STEPS_PER_BLOCK]
-
-    def loss(self, model: T5ForConditionalGeneration, batch: list[Example]) -> Tensor:
-        return answer_loss(model, batch)
-
-    def evaluate(self, model: T5ForConditionalGeneration) -> dict[str, float]:
-        found, score = dict[str, float](), 0.0
-        for name, source in self.sources.items():
-            if source.dev:
-                examples = self._examples(source.dev[:DEV_SHEETS], Random(0), FULL)
-                found |= {f"{name} {k}": v for k, v in measure(model, examples).items()}
-                score -= source.share * found[f"{name} loss"]
-        return found | {"score": score}
-
-    def _make_block(self, block: int) -> list[list[Example]]:
-        random, cases = Random(f"{self.seed} {block}"), []
-        for source in self.sources.values():
-            count = round(source.share * SHEETS_PER_BATCH * BATCHES_PER_STEP * STEPS_PER_BLOCK)
-            places = range(block * count, (block + 1) * count)
-            cases += [source.train[place % len(source.train)] for place in places]
-        breadth = SHORT if block * STEPS_PER_BLOCK < self.short_until else FULL
-        batches = by_length(
-            self._examples(cases, random, breadth), BATCHES_PER_STEP * STEPS_PER_BLOCK
-        )
-        random.shuffle(batches)
-        return batches
-
-    def _examples(self, cases: Sequence[Case], random: Random, breadth: Breadth) -> list[Example]:
-        examples = (
-            make_example(
-                self.form,
-                c.exchange,
-                c.exchange.schema.services[c.service],
-                c.acts,
-                random,
-                breadth,
-            )
-            for c in cases
-        )
-        return [example for example in examples if len(example.prompt) <= MAX_TOKENS]
+    corpus: Share = 0.62
+    sgd: Share = 0.29
+    functions: Share = 0.03
+    multidogo: Share = 0.03
+    snips: Share = 0.03
+    assistants: Share = 1.0
+    """The share of the corpus's training assistants to use, for a learning curve."""
 
 
-def cases_of(dialogues: Iterable[LabelledDialogue], random: Random) -> list[Case]:
-    """The sheets that the tracker would read for these dialogues, shuffled."""
-    cases = []
-    for dialogue in dialogues:
-        for exchange, acts in dialogue.exchanges():
-            did = {act.act for act in acts}
-            if not did & _TELLING and random.random() < 0.55:
-                continue
-            services = services_read(exchange, acts)
-            # A wrong guess is read too, mostly when the active task cannot explain the turn.
-            is_open = len(services) != 1 or not exchange.belief.active or "undefined" in did
-            others = [name for name in dialogue.schema.services if name not in services]
-            if others and random.random() < (0.3 if is_open else 0.02):
-                services.append(random.choice(others))
-            cases += [Case(exchange, acts, service) for service in services]
-    random.shuffle(cases)
-    return cases
-
-
-def emphasis(case: Case) -> float:
-    """How often a case is drawn. Rare acts and hard turns are learnt only if they come up more."""
-    service = case.exchange.schema.services[case.service]
-    known = case.exchange.belief.state.get(case.service, {})
-    acts = [act for act in case.acts if act.service == case.service]
-    did = Counter(act.act for act in acts)
-    given = [
-        service.slots[a.slot] for a in acts if a.role == "user" and a.act == "inform" and a.slot
-    ]
-    if did.keys() & _RARE or did["add"] > 1 or (did["offer"] and did["affirm"]):
-        return 3
-    kinds = [slot.kind for slot in given if not slot.choices and slot.kind != "text"]
-    asks = any(
-        a.role == "user" and a.act == "request" and service.takes(a.slot or "") for a in acts
-    )
-    is_correction = any(slot.name in known for slot in given)
-    if is_correction or len(set(kinds)) < len(kinds) or asks or did["request_alts"]:
-        return 2
-    is_bare = len(given) == 1 and not given[0].choices and len(case.exchange.user.split()) < 4
-    return 0.5 if is_bare and did["request"] == 1 else 1
-
-
-def emphasised(cases: Iterable[Case], random: Random) -> list[Case]:
-    drawn = [case for case in cases for _ in range(int(emphasis(case) + random.random()))]
-    random.shuffle(drawn)
-    return drawn
-
-
-def shipped_sources(data: Path, seed: int) -> dict[str, Source]:
-    """Read the corpus, and the `sgd` and `functions` folders under `data`."""
-    random = Random(seed)
+def shipped_sources(data: Path, mix: Mix, seed: int) -> dict[str, Source]:
+    """Read the corpus, and the folders `sgd`, `functions` and `nlu` under `data`."""
     files = sorted(corpus.FOLDER.glob("*.txt"))
-    sgd = _sgd(data / "sgd", "train", (0, 0, 0, 1, 2, 3), 0.3, random)
-    requests = read_requests(data / "functions" / "flat.jsonl")
-    return {
-        "corpus": Source(
-            0.56,
-            emphasised(cases_of(_assistants(files, held_out=False), random), random),
-            cases_of(_assistants(files, held_out=True), Random(0)),
-        ),
-        "sgd": Source(
-            0.39,
-            emphasised(cases_of(sgd, random), random),
-            cases_of(_sgd(data / "sgd", "dev", (0,), 0.05, Random(0)), Random(0)),
-        ),
-        "functions": Source(0.05, cases_of((d for d in requests if not is_held_out(d.id)), random)),
-    }
+    trained = [file for file in files if not is_held_out(file.stem)]
+    trained = Random(seed).sample(trained, max(1, round(mix.assistants * len(trained))))
+    own = [dialogue for file in trained for dialogue in corpus.read_assistant(file)]
+    unseen = [d for file in files if is_held_out(file.stem) for d in corpus.read_assistant(file)]
+    vary = Variations(own, read_asides(data) if mix.multidogo or mix.snips else ())
+
+    def source(share: float, supply: Supply, dev: Sequence[Case] = ()) -> Source:
+        return Source(share, by_emphasis(lambda r: cases_in(vary(supply(r), r), r)), dev)
+
+    def one_of(name: str, dialogues: Sequence[LabelledDialogue]) -> Supply:
+        if not dialogues:
+            raise InputError(f"{data} gives no {name} turns. Check the data, or set {name}=0.")
+        return lambda random: random.choice(dialogues)
+
+    sources = {"corpus": source(mix.corpus, one_of("corpus", own), cases_of(unseen, Random(0)))}
+    if mix.sgd:
+        sources["sgd"] = source(mix.sgd, _sgd_train(data), _sgd_dev(data))
+    if mix.functions:
+        requests = read_requests(find_folder(data, "functions", "flat.jsonl") / "flat.jsonl")
+        kept = [request for request in requests if not is_held_out(request.id)]
+        sources["functions"] = source(mix.functions, one_of("functions", kept))
+    if mix.multidogo:
+        answers = list(multidogo.read_answers(data, "train", multidogo.TRAINED, Random(seed)))
+        answer = one_of("multidogo", answers)
+        sources["multidogo"] = Source(
+            mix.multidogo,
+            by_emphasis(lambda r: _replies(cases_in(vary(answer(r), r), r))),
+            _replies(cases_of(multidogo.read_answers(data, "dev"), Random(0))),
+        )
+    if mix.snips:
+        sources["snips"] = source(mix.snips, one_of("snips", list(snips.read_commands(data))))
+    return sources
 
 
-def _assistants(files: Iterable[Path], held_out: bool) -> Iterator[LabelledDialogue]:
-    for file in files:
-        if is_held_out(file.stem) == held_out:
-            yield from corpus.read_assistant(file)
+def _replies(cases: Iterable[Case]) -> list[Case]:
+    """Leave out the openings, which are ours and always the same."""
+    return [case for case in cases if case.exchange.assistant]
 
 
-def _sgd(
-    root: Path, split: str, variants: Sequence[int], share: float, random: Random
-) -> Iterator[LabelledDialogue]:
-    """A sample of a split, each dialogue under one of the schema variants."""
-    readers = [SgdSplit(root, split, variant) for variant in variants]
-    for record in readers[0].records():
-        if random.random() < share:
-            yield random.choice(readers).dialogue(record)
+def _sgd_train(data: Path) -> Supply:
+    """A dialogue under one of the schema variants. Labelling them all first would take minutes."""
+    readers = {variant: SgdSplit(data, "train", variant) for variant in set(SGD_VARIANTS)}
+    records = list(readers[0].records())
+    if not records:
+        raise InputError(f"{data} gives no sgd turns. Check the data, or set sgd=0.")
+    readers[0].dialogue(records[0])  # Another layout is reported before training starts.
+    return lambda r: _among_few(readers[r.choice(SGD_VARIANTS)], r.choice(records), r)
+
+
+def _sgd_dev(data: Path) -> list[Case]:
+    split, random = SgdSplit(data, "dev"), Random(0)
+    records = list(split.records())
+    records = random.sample(records, min(len(records), DEV_DIALOGUES))
+    return cases_of([_among_few(split, record, random) for record in records], random)
+
+
+def _among_few(split: SgdSplit, record: dict[str, object], random: Random) -> LabelledDialogue:
+    """Keep a dialogue's services and one more. A twin such as `Hotels_2` would be no rival."""
+    dialogue = split.dialogue(record)
+    domains = {name.partition("_")[0] for name in dialogue.services}
+    others = [name for name in split.schema.services if name.partition("_")[0] not in domains]
+    names = [*dialogue.services, *random.sample(others, min(len(others), 1))]
+    return replace(dialogue, schema=Schema({name: split.schema.services[name] for name in names}))

@@ -1,10 +1,14 @@
-"""Make training cheaper on a CPU that has no fast 16-bit arithmetic."""
+"""Make training cheaper: fewer kernels, and integers where 16-bit arithmetic is slow."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import torch
+from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
+from torch.nn.functional import rms_norm
+from transformers.models.t5.modeling_t5 import T5LayerNorm
 
 
 class Int8Linear:
@@ -27,6 +31,21 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
         return _multiply(gradients[0], ctx.packed), None, None
+
+
+def fuse(model: nn.Module) -> None:
+    """Compute the same functions in fewer kernels."""
+    for layer in list(model.modules()):
+        if type(getattr(layer, "act", None)).__name__ == "NewGELUActivation":
+            layer.act = nn.GELU("tanh")
+        if isinstance(layer, T5LayerNorm):
+            layer.forward = partial(_normalised, layer)  # type: ignore[method-assign]
+        if isinstance(layer, LoraLayer):
+            layer.cast_input_dtype_enabled = False  # Autocast would only cast it back.
+
+
+def _normalised(layer: T5LayerNorm, hidden: Tensor) -> Tensor:
+    return rms_norm(hidden, layer.weight.shape, layer.weight, layer.variance_epsilon)
 
 
 def use_int8(model: nn.Module) -> None:

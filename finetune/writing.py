@@ -9,10 +9,13 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, T5ForConditionalGeneration
 
+from kgdst_agent.finetune.answering import padded
 from kgdst_agent.prompts.tokens import END, PAD, Vocabulary
+
+CPU_TOKENS, GPU_TOKENS = 4_000, 64_000
+"""How many tokens of prompts are read at once."""
 
 Item = TypeVar("Item")
 Rows = Sequence[Sequence[int]]
@@ -38,11 +41,18 @@ class Writer:
 
     def first_vectors(self, prompts: Rows) -> Tensor:
         """The encoder's last layer at the first token of each prompt."""
-        ids = self._padded(prompts)
-        hidden: Tensor = self.model.encoder(ids, attention_mask=ids != PAD).last_hidden_state
-        return hidden[:, 0].float()
+        parts = map(self._padded, self._parts(prompts))
+        hidden = (self.model.encoder(ids, ids != PAD).last_hidden_state for ids in parts)
+        return torch.cat([states[:, 0].float() for states in hidden])
 
     def generate(self, prompts: Rows, max_tokens: int) -> list[list[int]]:
+        return [row for part in self._parts(prompts) for row in self._generate(part, max_tokens)]
+
+    def _parts(self, prompts: Rows) -> list[Rows]:
+        tokens = CPU_TOKENS if self.model.device.type == "cpu" else GPU_TOKENS
+        return split(prompts, max(1, tokens // max(map(len, prompts))))
+
+    def _generate(self, prompts: Rows, max_tokens: int) -> list[list[int]]:
         ids = self._padded(prompts)
         greedy = GenerationConfig(
             max_new_tokens=max_tokens,
@@ -54,8 +64,7 @@ class Writer:
         return [row[: row.index(END) + 1] if END in row else row for row in rows]
 
     def _padded(self, rows: Rows) -> Tensor:
-        tensors = [torch.tensor(row) for row in rows]
-        return pad_sequence(tensors, batch_first=True, padding_value=PAD).to(self.model.device)
+        return padded(rows).to(self.model.device)
 
 
 def draw(items: Sequence[Item], step: int, size: int, seed: int) -> list[Item]:

@@ -15,8 +15,7 @@ from kgdst_agent.dialogue.messages import Dialogue, to_messages
 from kgdst_agent.dialogue.reducer import reduce
 from kgdst_agent.dialogue.state import Belief
 from kgdst_agent.dialogue.turn import Passage, Trace, Turn
-from kgdst_agent.knowledge.encoder import default_encoder
-from kgdst_agent.knowledge.retriever import Retriever
+from kgdst_agent.knowledge.choosing import Retrieval, retrieval_for
 from kgdst_agent.models import ModelSource, load_model
 from kgdst_agent.schema import load_schema
 from kgdst_agent.values import Resolver
@@ -40,6 +39,8 @@ class Tracker:
         examples: Labelled dialogues, of which an LLM is shown the most similar turns.
         escalate_to: A larger model that reads the turns of which `model` is unsure.
         chroma: The URL of a Chroma server. By default indexes are kept in the user's cache.
+        retrieval: What picks the functions and slots to read: the `sentence` encoder, the T5's own
+            `joint` one, or `none`, which reads them all. By default the model's card says.
     """
 
     def __init__(
@@ -52,9 +53,11 @@ class Tracker:
         examples: Any = None,
         escalate_to: ModelSource = None,
         chroma: str | None = None,
+        retrieval: Retrieval | None = None,
     ) -> None:
         self.schema = load_schema(schema, catalogues)
         self.model = load_model(model)
+        self._retrieve = retrieval_for(self.schema, self.model, retrieval, chroma)
         if escalate_to is not None:
             from kgdst_agent.models.escalation import Escalation
 
@@ -68,7 +71,6 @@ class Tracker:
             from kgdst_agent import documents
 
             self.documents = documents.Documents(docs, chroma=chroma)
-        self._retriever = Retriever(self.schema, default_encoder(), chroma)
 
     def track(
         self,
@@ -169,7 +171,7 @@ class Tracker:
         if self.documents and history is not None:
             history = max(history, self.documents.history)
         while due := {
-            number: replace(exchange, knowledge=self._retriever.retrieve(exchange))
+            number: replace(exchange, knowledge=self._retrieve(exchange))
             for number, conversation in enumerate(conversations)
             if (exchange := conversation.next_exchange(history))
         }:

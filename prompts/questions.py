@@ -17,7 +17,7 @@ from kgdst_agent.prompts.tokens import END, PAD, Tokens, Vocabulary
 from kgdst_agent.prompts.wording import clip, label, member_label, template, words
 from kgdst_agent.schema import Service, Slot
 
-EARLIER_WHEN_ACTIVE, EARLIER_WHEN_NEW = 3, 8
+EARLIER_WHEN_ACTIVE, EARLIER_WHEN_NEW = 4, 8
 """How many earlier values are shown. Most are carried over as a task starts."""
 
 REPLIES: dict[str, ActName] = {
@@ -48,8 +48,9 @@ class QuestionFormat:
 
     name = "questions"
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+    def __init__(self, vocabulary: Vocabulary, neighbours: int = 0) -> None:
+        """A prompt names the tasks of up to `neighbours` other retrieved services."""
+        self.vocabulary, self.neighbours = vocabulary, neighbours
 
     def render(self, exchange: Exchange, grounding: Grounding) -> Sheet:
         belief, service = exchange.belief, grounding.service
@@ -58,7 +59,9 @@ class QuestionFormat:
             belief.active if belief.active and belief.active.service != service.name else None
         )
         earlier = _earlier(belief, service, EARLIER_WHEN_NEW if elsewhere else EARLIER_WHEN_ACTIVE)
+        others = [g.service for g in exchange.knowledge if g.service.name != service.name]
         schema = template("questions.jinja").render(
+            neighbours=sorted({i for s in others[: self.neighbours] for i in [*s.intents][:2]}),
             intents=[(i, _status(belief, service, name)) for name, i in service.intents.items()],
             slots=[
                 (s, _kinds(grounding, s), _shown(s, known.get(s.name))) for s in grounding.slots

@@ -1,14 +1,15 @@
 """Read people's short answers from MultiDoGO (Peskov et al., 2019).
 
 The set labels only the customer's side and has no schema. So each answer is put after an opening
-and a question of our own, which asks for the slots that it fills. No recipe trains on them.
+and a question of our own, which asks for the slots that it fills. Two domains are held out.
 """
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
+from random import Random
 
 from kgdst_agent.dialogue.acts import Act
 from kgdst_agent.dialogue.messages import Message
@@ -17,9 +18,11 @@ from kgdst_agent.finetune.datasets.files import find_folder, located
 from kgdst_agent.finetune.datasets.labelled import LabelledDialogue
 from kgdst_agent.schema import Intent, Schema, Service, Slot
 
-# For each held-out domain: what it does, the opening, and what each slot is called in a question.
+Domains = Mapping[str, tuple[str, str, Mapping[str, str]]]
+
+# For each domain: what it does, the opening, and what each slot is called in a question.
 # Every slot is text, because the set has lost the punctuation of its dates and addresses.
-HELD_OUT = {
+HELD_OUT: Domains = {
     "airline": (
         "Book a flight, change a seat or send a boarding pass",
         "I need help with a flight",
@@ -52,12 +55,54 @@ HELD_OUT = {
         },
     ),
 }
+TRAINED: Domains = {
+    "fastfood": (
+        "Take the details for a food delivery",
+        "I'd like my order delivered",
+        {
+            **{"name": "name", "address": "address", "phonenumber": "phone number"},
+            **{"payment_type": "way of paying", "size": "size", "quantity": "quantity"},
+        },
+    ),
+    "finance": (
+        "Report a card, dispute a charge or move money",
+        "I need help with my card",
+        {
+            **{"name": "name", "ssn": "SSN", "card_number": "card number", "address": "address"},
+            **{"account_number": "account number", "transferamount": "amount to transfer"},
+            **{"charge_date": "date of the charge", "charge_amount": "amount of the charge"},
+        },
+    ),
+    "media": (
+        "Start an internet, phone or cable service",
+        "I want a new connection",
+        {
+            **{"current_city": "city", "current_zipcode": "zip code", "username": "user name"},
+            **{"datacategoryvalues": "data plan", "service_type": "kind of service"},
+        },
+    ),
+    "software": (
+        "Get support, order equipment or claim a cost",
+        "I need some support",
+        {
+            **{"name": "name", "password": "PIN", "company_name": "company", "cost": "total cost"},
+            **{"account_number": "account number", "software_name": "application"},
+            **{"item_code": "item code", "quantity": "quantity"},
+        },
+    ),
+}
+_QUESTIONS = ("May I have your {}?", "What's your {}?", "Sure. Please give me your {}.", "Your {}?")
 
 
-def read_answers(data: Path, split: str) -> Iterator[LabelledDialogue]:
-    """Yield each turn that only gives values, as a dialogue with the id of its conversation."""
+def read_answers(
+    data: Path, split: str, domains: Domains = HELD_OUT, random: Random | None = None
+) -> Iterator[LabelledDialogue]:
+    """Yield each turn that only gives values, as a dialogue with the id of its conversation.
+
+    With `random`, for training, questions vary and may ask for more than the answer gives.
+    """
     root = find_folder(data, "nlu/multidogo", f"airline/{split}.tsv")
-    for domain, (description, opening, phrases) in HELD_OUT.items():
+    for domain, (description, opening, phrases) in domains.items():
         name, file = f"{domain}_request", root / domain / f"{split}.tsv"
         slots = {
             slot: Slot(slot, description=f"The customer's {phrases[slot]}") for slot in phrases
@@ -71,16 +116,26 @@ def read_answers(data: Path, split: str) -> Iterator[LabelledDialogue]:
                 values = _values(row) if row["intent"] == "contentonly" else {}
             if not values or not values.keys() <= slots.keys():
                 continue
+            if random and _digits(row["utterance"]) != _digits("".join(values.values())):
+                continue  # A number that is labelled in part would teach the model to cut it.
             asked = [slot for slot in slots if slot in values]
-            question = f"May I have your {' and your '.join(phrases[slot] for slot in asked)}?"
+            if random:
+                asked = list(dict.fromkeys(asked + random.sample([*slots], random.random() < 0.2)))
+                random.shuffle(asked)
+            form = random.choice(_QUESTIONS) if random else _QUESTIONS[0]
+            question = form.format(" and your ".join(phrases[slot] for slot in asked))
             requests = [Act(act="request", service=name, slot=s, role="assistant") for s in asked]
-            informs = [Act(act="inform", service=name, slot=s, value=values[s]) for s in asked]
+            informs = [Act(act="inform", service=name, slot=s, value=v) for s, v in values.items()]
             messages = [
                 Message(role="user", content=opening, acts=[start]),
                 Message(role="assistant", content=question, acts=requests),
                 Message(role="user", content=row["utterance"], acts=informs),
             ]
             yield LabelledDialogue(row["conversationId"], schema, messages)
+
+
+def _digits(text: str) -> int:
+    return sum(map(str.isdigit, text))
 
 
 def _values(row: dict[str, str]) -> dict[str, str]:

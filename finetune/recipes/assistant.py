@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.errors import InputError
-from kgdst_agent.finetune.answering import SHEETS_PER_BATCH
+from kgdst_agent.finetune.cases import Case, cases_of
 from kgdst_agent.finetune.datasets import assistant, corpus
 from kgdst_agent.finetune.datasets.labelled import is_held_out
 from kgdst_agent.finetune.datasets.multiwoz import MultiWoz
@@ -26,8 +26,8 @@ from kgdst_agent.finetune.evaluation.sets import (
     from_multiwoz,
 )
 from kgdst_agent.finetune.loop import Settings, Share
+from kgdst_agent.finetune.mixing import Batching, SheetObjective, Source, in_turn
 from kgdst_agent.finetune.recipes.recipe import Job, Recipe, require_turns, vocabulary_of
-from kgdst_agent.finetune.shipped import BATCHES_PER_STEP, Case, SheetObjective, Source, cases_of
 from kgdst_agent.finetune.synthetic.dialogues import make_dialogues
 from kgdst_agent.finetune.synthetic.samples import Samples
 from kgdst_agent.models.t5.folder import ADAPTER, SHIPPED, ModelCard
@@ -53,6 +53,7 @@ class Material:
 class Assistant(Recipe):
     start: Path = SHIPPED
     """The model folder to continue from."""
+    batching: Batching = Batching(retrieval_weight=0)
     replay: Share = 0.3
     """The share of examples from the project's corpus, which keeps the model's general skill."""
     share: Share = 0.01
@@ -65,8 +66,8 @@ class Assistant(Recipe):
         if card.format != QuestionFormat.name:
             raise InputError(f"{self.start} is a {card.format} model. Start from a shipped one.")
         material = self._multiwoz(data) if (data / "schema_2.2.json").exists() else self._own(data)
-        form = _KnownActsFormat(vocabulary_of(card.base))
-        objective = SheetObjective(form, material.sources, self.settings.seed)
+        form = _KnownActsFormat(vocabulary_of(card.base), card.options.get("neighbours", 0))
+        objective = SheetObjective(form, material.sources, self.batching, self.settings.seed)
         return Job(
             objective, card, self.start / ADAPTER, review=lambda f: self._review(material, f)
         )
@@ -88,12 +89,12 @@ class Assistant(Recipe):
         general = [dialogue for file in files for dialogue in corpus.read_assistant(file)]
         samples, seed = Samples(general, NOW), str(self.settings.seed)
         made_up = cases_of(make_dialogues(schema, samples, MADE_UP_DIALOGUES, seed), random)
-        sheets = self.settings.steps * BATCHES_PER_STEP * SHEETS_PER_BATCH
+        sheets = self.settings.steps * self.batching.micro_batches * self.batching.sheets
         own_share = min(SAVED_REPEATS * len(own) / sheets, 0.8 * (1 - self.replay))
         sources = {
-            "saved": Source(own_share, own),
-            "made up": Source(1 - self.replay - own_share, made_up),
-            "corpus": Source(self.replay, cases_of(general, random)),
+            "saved": Source(own_share, in_turn(own)),
+            "made up": Source(1 - self.replay - own_share, in_turn(made_up)),
+            "corpus": Source(self.replay, in_turn(cases_of(general, random))),
         }
         if held:
             golds = [from_conversation(conversation, schema) for conversation in saved[:held]]
@@ -108,7 +109,7 @@ class Assistant(Recipe):
         train = cases_of(woz.dialogues("train", self.share, self.settings.seed), random)
         dev = woz.dialogues("dev")
         require_turns(data, train=train, dev=dev)
-        source = Source(1.0, train, cases_of(dev[self.dev_dialogues :], Random(0)))
+        source = Source(1.0, in_turn(train), cases_of(dev[self.dev_dialogues :], Random(0)))
         golds = list(map(from_multiwoz, dev[: self.dev_dialogues]))
         return Material({"multiwoz": source}, golds, SETS["multiwoz"], "MultiWOZ dev")
 

@@ -31,7 +31,6 @@ from kgdst_agent.prompts.states import fit
 from kgdst_agent.prompts.tokens import Vocabulary
 
 EXAMPLES = 500
-ENCODED_AT_ONCE = 32
 
 
 class Kgdst(Recipe):
@@ -203,9 +202,7 @@ class GroundedObjective(nn.Module):
     def vectors(self, writer: Writer, texts: Sequence[str]) -> Tensor:
         ids = [fit(self.vocabulary, "", text, self.options.max_tokens) for text in texts]
         with torch.set_grad_enabled(torch.is_grad_enabled() and not self.recipe.separate_layers):
-            vectors = torch.cat(
-                [writer.first_vectors(part) for part in split(ids, ENCODED_AT_ONCE)]
-            )
+            vectors = writer.first_vectors(ids)
         projected: Tensor = self.layers(vectors)
         return projected
 

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from kgdst_agent.cli.checks import positive, require_extra
-from kgdst_agent.cli.options import add_model
+from kgdst_agent.cli.options import add_model, add_retrieval
 from kgdst_agent.errors import InputError, StorageError
 
 SETS = ("sgd", "sgd-x", "multiwoz", "functions", "multidogo", "corpus", "assistants")
@@ -19,6 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     add("set", choices=SETS, metavar="SET", help=", ".join(SETS))
     add("--data", type=Path, nargs="+", default=[], metavar="DIR", help="the unpacked set")
     add_model(parser)
+    add_retrieval(parser)
     add("--split", choices=("train", "dev", "test"), default="dev", help="(default: dev)")
     add("--limit", type=positive, metavar="N", help="score a seeded sample of N dialogues")
     add("--seed", type=int, default=0, help="of that sample (default: 0)")
@@ -66,11 +67,18 @@ def run(arguments: Namespace) -> int:
         protocol = {"scoring": "the paper's"} | ({} if recall is None else {"recall": str(recall)})
     else:
         golds = rules.read(chosen)
-        report = evaluate(golds, rules, arguments.model, acts=arguments.acts, services=told)
+        report = evaluate(
+            golds,
+            rules,
+            arguments.model,
+            acts=arguments.acts,
+            services=told,
+            retrieval=arguments.retrieval,
+        )
         protocol = {
             "acts": "given" if arguments.acts else "not given",
             "services": "told" if told else "not told",
-        }
+        } | ({"retrieval": arguments.retrieval} if arguments.retrieval else {})
     report.settings = {
         "set": f"{name} {chosen.split}" if rules.has_splits else name,
         "model": arguments.model or "shipped",

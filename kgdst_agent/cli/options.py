@@ -12,6 +12,14 @@ def add_model(parser: ArgumentParser) -> None:
     )
 
 
+def add_retrieval(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--retrieval",
+        choices=("sentence", "joint", "none"),
+        help="what picks the functions and slots to read (default: as the model's card says)",
+    )
+
+
 def add_schema(parser: ArgumentParser, *, required: bool) -> None:
     parser.add_argument(
         "--schema",

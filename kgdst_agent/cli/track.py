@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, BinaryIO
 
-from kgdst_agent.cli.options import add_model, add_schema
+from kgdst_agent.cli.options import add_model, add_retrieval, add_schema
 from kgdst_agent.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ MAX_LINE = 32 * 2**20
 def configure(parser: ArgumentParser) -> None:
     add_schema(parser, required=True)
     add_model(parser)
+    add_retrieval(parser)
     parser.add_argument("dialogues", metavar="DIALOGUES.jsonl", help="- is standard input")
 
 
@@ -33,7 +34,9 @@ def run(arguments: Namespace) -> int:
     from kgdst_agent import Tracker
 
     with _open(arguments.dialogues) as source:
-        tracker = Tracker(arguments.schema, arguments.model, arguments.docs)
+        tracker = Tracker(
+            arguments.schema, arguments.model, arguments.docs, retrieval=arguments.retrieval
+        )
         name = "standard input" if arguments.dialogues == "-" else arguments.dialogues
         dialogues = _dialogues(source, name, tracker.schema)
         # The writer of a pipe may be waiting for the answer to its last line.

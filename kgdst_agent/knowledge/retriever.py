@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.dialogue.reducer import missing
 from kgdst_agent.knowledge.elements import MEMBERS, elements_of
-from kgdst_agent.knowledge.encoder import Encoder
+from kgdst_agent.knowledge.encoder import Encoder, default_encoder
 from kgdst_agent.knowledge.index import Element, Index
 from kgdst_agent.prompts.wording import label
 from kgdst_agent.schema import Schema, Service, Slot
@@ -43,13 +43,12 @@ class Retriever:
             for slot in service.slots.values():
                 if slot.catalogue or len(slot.members) > MEMBERS:
                     values = tuple(slot.catalogue or slot.members)
-                    lists[values] = lists.get(values) or _Values(values, encoder, chroma)
+                    lists[values] = lists.get(values) or _Values(values, chroma)
                     self._values[service.name, slot.name] = lists[values]
 
     def retrieve(self, exchange: Exchange) -> list[Grounding]:
         """The candidate services, best first, each cut down to what the turn may need."""
-        texts = [exchange.user, exchange.assistant] if exchange.assistant else [exchange.user]
-        vectors = self.encoder.embed(texts)
+        vectors = self.encoder.embed(_texts(exchange))
         allowed = self.schema.services if exchange.services is None else exchange.services
         scores, unfound = self._service_scores(vectors, exchange)
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:SERVICES]
@@ -97,10 +96,11 @@ class Retriever:
     ) -> Grounding:
         kept = self._slots(service, vectors, exchange)
         slots = [slot for slot in service.slots.values() if slot.name in kept]
+        listed = [slot for slot in slots if (service.name, slot.name) in self._values]
+        if listed and self.encoder is not default_encoder():
+            vectors = default_encoder().embed(_texts(exchange))
         values = {
-            slot.name: self._values[service.name, slot.name].search(slot, vectors, exchange)
-            for slot in slots
-            if (service.name, slot.name) in self._values
+            s.name: self._values[service.name, s.name].search(s, vectors, exchange) for s in listed
         }
         return Grounding(service, slots, values, score)
 
@@ -125,16 +125,19 @@ class Retriever:
 
 
 class _Values:
-    """A catalogue or a long enum, found by its exact words and by meaning."""
+    """A catalogue or a long enum, found by its exact words and by meaning.
 
-    def __init__(self, values: Sequence[Any], encoder: Encoder, chroma: str | None) -> None:
+    It always uses the sentence encoder, since a T5 would take too long to index a large one.
+    """
+
+    def __init__(self, values: Sequence[Any], chroma: str | None) -> None:
         self._values = values
         elements = [Element(label(value), {"place": place}) for place, value in enumerate(values)]
         self._by_words = {
             " ".join(_plain(e.text)): v for e, v in zip(elements, values, strict=True)
         }
         self._longest = min(1 + max(words.count(" ") for words in self._by_words), 8)
-        self._index = Index(elements, encoder, chroma)
+        self._index = Index(elements, default_encoder(), chroma)
 
     def named(self, text: str) -> list[Any]:
         """The values that a text spells out, the longest first."""
@@ -155,6 +158,10 @@ class _Values:
         ]
         named = self.named(exchange.user) + self.named(exchange.assistant)
         return list(dict.fromkeys(named + near))[:MEMBERS]
+
+
+def _texts(exchange: Exchange) -> list[str]:
+    return [exchange.user, exchange.assistant] if exchange.assistant else [exchange.user]
 
 
 def _plain(text: str) -> list[str]:

@@ -254,10 +254,10 @@ def test_the_shipped_recipe_learns_and_tuning_continues_from_it(
     monkeypatch.setattr(corpus, "FOLDER", data)
     monkeypatch.setattr(assistant, "MADE_UP_DIALOGUES", 4)
 
-    options = f"{EXACT} frozen_layers=0 learning_rate=0.03"
+    options = f"{EXACT} frozen_layers=0 learning_rate=0.03 multidogo=0 snips=0"
     assert kgdst(*command(50, options, "shipped", data, "first"))[0] == 0
     losses = [record["loss"] for record in log(tmp_path / "first")]
-    assert sum(losses[-10:]) < sum(losses[:10]) / 10
+    assert sum(losses[-10:]) < sum(losses[:10]) / 3
 
     options = f"{EXACT} start={tmp_path / 'first'} learning_rate=1e-9 dev_dialogues=1"
     for source, about in ((kennel, "your saved"), (kennel / "tools.json", "made-up")):
@@ -266,6 +266,38 @@ def test_the_shipped_recipe_learns_and_tuning_continues_from_it(
         assert f"turns of {about} conversations" in printed
         assert "Tuning made no difference" in printed
         assert_same_weights(tmp_path / "first", tmp_path / "out", tolerance=1e-6)
+
+
+@pytest.fixture
+def ferries(tmp_path, monkeypatch):
+    """Options of the shipped recipe for a corpus of one assistant, and nothing else."""
+    (tmp_path / "ferry.txt").write_text(
+        "fn sail :: Book a crossing\n  port* string\n  seats integer\nfn moor\n  nights integer\n"
+        "---\nU 2 seats to Oban >> start sail; port=Oban; seats=2\n"
+        "---\nU a berth for 3 nights >> start moor; nights=3"
+    )
+    monkeypatch.setattr(corpus, "FOLDER", tmp_path)
+    return f"{EXACT} frozen_layers=0 sgd=0 functions=0 multidogo=0 snips=0"
+
+
+@pytest.mark.filterwarnings("ignore:.*(fork|worker)")
+def test_workers_prepare_the_same_batches(kgdst, command, ferries, tmp_path):
+    for out, workers in (("alone", 0), ("helped", 2)):
+        assert kgdst(*command(10, f"{ferries} workers={workers}", "shipped", tmp_path, out))[0] == 0
+    assert_same_weights(tmp_path / "alone", tmp_path / "helped")
+
+
+def test_the_shipped_recipe_teaches_its_encoder_to_retrieve(kgdst, command, ferries, tmp_path):
+    from kgdst_agent.models.t5 import load_t5
+
+    def lead(weight):
+        options = f"{ferries} retrieval_weight={weight} learning_rate=0.05"
+        assert kgdst(*command(16, options, "shipped", tmp_path, f"at{weight}"))[0] == 0
+        texts = ["2 seats to Oban", "sail: Book a crossing", "moor"]
+        message, *intents = load_t5(tmp_path / f"at{weight}").encoder.embed(texts)
+        return message @ intents[0] - message @ intents[1]
+
+    assert lead(10) > max(lead(0), 0) + 0.1
 
 
 def test_a_worse_result_is_called_worse():

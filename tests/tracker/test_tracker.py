@@ -35,6 +35,21 @@ def talk(*texts):
     return [{"role": roles[n % 2], "content": text} for n, text in enumerate(texts)]
 
 
+@pytest.mark.parametrize("retrieval", ["sentence", "joint", "none"])
+def test_each_kind_of_retrieval_finds_the_function(retrieval):
+    tracker = Tracker([BookTable, get_weather], retrieval=retrieval)
+    turn = tracker.track(talk("What's the weather in Oslo?"))
+    assert turn.state.keys() == {"get_weather"}
+    assert turn.state["get_weather"]["city"].value == "Oslo"
+
+
+def test_a_retrieval_that_cannot_be_had_is_refused():
+    with pytest.raises(InputError, match="sentence"):
+        Tracker([get_weather], retrieval="sentense")
+    with pytest.raises(InputError, match="needs the shipped T5"):
+        Tracker([get_weather], Scripted(), retrieval="joint")
+
+
 BOOKING = talk(
     "I'd like to book a table for four people tomorrow",
     "What time would you like?",

@@ -17,7 +17,7 @@ def _questions(runtime: Runtime, card: ModelCard, folder: Path) -> Model:
     from kgdst_agent.models.t5.reader import QuestionReader
     from kgdst_agent.models.t5.vetting import Thresholds
 
-    return QuestionReader(runtime, Thresholds.model_validate(card.options))
+    return QuestionReader(runtime, Thresholds.model_validate(card.options), card.encoder)
 
 
 def _kgdst(runtime: Runtime, card: ModelCard, folder: Path) -> Model:

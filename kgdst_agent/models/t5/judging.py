@@ -17,12 +17,9 @@ def worth_reading(
         return [active]
     others = [grounding for grounding in exchange.knowledge if grounding is not active]
     spoken_of = {act.service for act in exchange.assistant_acts or ()}
-    rivals = [
-        grounding
-        for rank, grounding in enumerate(others)
-        if (rank < limits.rivals and grounding.score >= others[0].score - limits.margin)
-        or grounding.service.name in spoken_of
-    ]
+    best = [grounding.score for grounding in others[: limits.rivals]]
+    least = max(best[-1], best[0] - limits.margin) if best else math.inf
+    rivals = [g for g in others if g.score >= least or g.service.name in spoken_of]
     if active and rivals and _is_explained(exchange, accounts[0], limits):
         rivals = [
             grounding

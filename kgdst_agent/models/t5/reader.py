@@ -5,6 +5,8 @@ it read the sheets of the services that retrieval ranks next. A turn that none e
 scope.
 """
 
+import math
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +15,9 @@ import regex
 from kgdst_agent.dialogue.acts import Act
 from kgdst_agent.dialogue.exchange import Exchange, Grounding, Reading
 from kgdst_agent.dialogue.turn import Usage
+from kgdst_agent.knowledge.choosing import Retrieval
 from kgdst_agent.models.t5.answering import answer_sheets
+from kgdst_agent.models.t5.joint import JointEncoder
 from kgdst_agent.models.t5.judging import judge, worth_reading
 from kgdst_agent.models.t5.runtime import Runtime
 from kgdst_agent.models.t5.vetting import Account, Thresholds
@@ -38,9 +42,12 @@ class QuestionReader:
 
     history = 0
 
-    def __init__(self, runtime: Runtime, thresholds: Thresholds) -> None:
-        self.runtime, self.thresholds = runtime, thresholds
-        self.format = QuestionFormat(runtime.vocabulary)
+    def __init__(
+        self, runtime: Runtime, thresholds: Thresholds, retrieval: Retrieval = "sentence"
+    ) -> None:
+        self.runtime, self.thresholds, self.retrieval = runtime, thresholds, retrieval
+        self.encoder = JointEncoder(runtime)
+        self.format = QuestionFormat(runtime.vocabulary, thresholds.neighbours)
 
     def read(self, exchanges: Sequence[Exchange]) -> list[Reading]:
         groups = [list(_parts(exchange)) for exchange in exchanges]
@@ -68,6 +75,15 @@ class QuestionReader:
             answer.user_only = True
         return Account(grounding, sheet, answers)
 
+    def _calibrated(self, act: Act) -> Act:
+        """Turn the probability of a value's tokens into the chance that the value is right."""
+        if act.slot is None or act.value is None:
+            return act
+        slope, shift = self.thresholds.calibration
+        raw = min(max(act.confidence, 1e-4), 1 - 1e-4)
+        odds = (raw / (1 - raw)) ** slope * math.exp(shift)
+        return act.model_copy(update={"confidence": round(odds / (1 + odds), 4)})
+
     def _reading(self, parts: Sequence[_Part]) -> Reading:
         acts: list[Act] = []
         certainty = 1.0
@@ -82,7 +98,7 @@ class QuestionReader:
         answers = [answer for account in accounts for answer in account.answers]
         decode = self.runtime.vocabulary.decode
         return Reading(
-            acts,
+            [self._calibrated(act) for act in acts],
             prompt="\n\n".join(account.sheet.text for account in accounts),
             output="\n".join(decode([*a.question.cue, *a.ids]) for a in answers if len(a.ids) > 1),
             usage=Usage(
@@ -109,4 +125,11 @@ def _windows(text: str) -> list[str]:
             if windows[-1] and len(windows[-1]) + len(piece) > WINDOW:
                 windows.append("")
             windows[-1] += piece
-    return windows
+    return [part for window in windows for part in _unswollen(window)]
+
+
+def _unswollen(window: str) -> list[str]:
+    """The tokenizer spells out ligatures, and one character can become eighteen."""
+    if len(unicodedata.normalize("NFKC", window)) <= 2 * WINDOW:
+        return [window]
+    return [*_unswollen(window[: len(window) // 2]), *_unswollen(window[len(window) // 2 :])]

@@ -23,6 +23,8 @@ _ORDINAL = re.compile(rf"(?<!not the )\b({'|'.join(PLACES)}) (?:one|option)\b", 
 class Thresholds(BaseModel):
     """The settings of the `questions` format, which a model's card may override."""
 
+    neighbours: int = 0
+    """How many other services' tasks a prompt names. It must be what the model was trained with."""
     look_further: float = 0.15
     """The chance that the active task leaves something unexplained, above which others are read."""
     look_when_idle: float = 0.02
@@ -50,6 +52,8 @@ class Thresholds(BaseModel):
     shared_span: float = 1.0
     """The probability that a second slot needs to take words that another already took."""
     out_of_scope: float = 0.5
+    calibration: tuple[float, float] = (1.0, 0.0)
+    """The slope and the shift, in log-odds, from a value's probability to its confidence."""
 
 
 @dataclass(frozen=True)
