@@ -58,7 +58,7 @@ def from_assistant(folder: Path) -> list[Labelled]:
     schema = assistant.read_schema(folder)
     return [
         Labelled(schema, c.messages, [m.expect.state for m in c.messages if m.expect], c.now or NOW)
-        for c in assistant.read_conversations(folder / assistant.DIALOGUES_FILE, schema)
+        for c in assistant.read_conversations(folder, schema)
     ]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, field_validator
+from pydantic_core import to_jsonable_python
 
 from kgdst_agent.dialogue.messages import Message, to_messages
 from kgdst_agent.errors import InputError, unknown
@@ -14,7 +15,7 @@ from kgdst_agent.schema import Schema, load_schema
 SCHEMA_FILES = [
     f"{name}.{kind}" for name in ("tools", "schema") for kind in ("json", "yaml", "yml")
 ]
-DIALOGUES_FILE = "dialogues.jsonl"
+DIALOGUES_FILE, SAVED_FOLDER = "dialogues.jsonl", "conversations"
 
 
 class Expectation(BaseModel):
@@ -59,10 +60,12 @@ def read_schema(path: Path) -> Schema:
     return load_schema(file, {catalogue.stem: catalogue for catalogue in catalogues})
 
 
-def read_conversations(file: Path, schema: Schema) -> list[Conversation]:
-    """Read labelled conversations, checking every name in their labels against the schema."""
+def read_conversations(folder: Path, schema: Schema) -> list[Conversation]:
+    """Read a folder's labelled conversations, checking every name in them against the schema."""
+    file, saved = folder / DIALOGUES_FILE, sorted(folder.glob(f"{SAVED_FOLDER}/*.y*ml"))
+    records = [*(read_lines(file) if file.exists() else ()), *map(_from_test, saved)]
     conversations: list[Conversation] = []
-    for place, record in read_lines(file):
+    for place, record in records:
         with located(place):
             conversation = Conversation.model_validate({"id": len(conversations) + 1, **record})
         for number, message in enumerate(conversation.messages, 1):
@@ -70,6 +73,24 @@ def read_conversations(file: Path, schema: Schema) -> list[Conversation]:
                 _check(message, schema)
         conversations.append(conversation)
     return conversations
+
+
+def _from_test(file: Path) -> tuple[str, dict[str, Any]]:
+    """A conversation test, as `/save` writes it, in the form of a line of `dialogues.jsonl`."""
+    from kgdst_agent.repl.script import read_script
+
+    steps, messages = read_script(file).turns, list[dict[str, Any]]()
+    for number, step in enumerate(steps, 1):
+        if step.state is None:
+            raise InputError(f"{file}, turn {number}: it has no `state` to learn from. Add one.")
+        state = {
+            service: {slot: value for slot, value in slots.items() if value is not None}
+            for service, slots in step.state.items()
+        }
+        label = {"state": to_jsonable_python(state), "out_of_scope": True if step.sources else None}
+        messages += [{"role": "assistant", "content": step.assistant}] if step.assistant else []
+        messages.append({"role": "user", "content": step.user, "expect": label})
+    return str(file), {"id": file.stem, "now": steps[0].now, "messages": messages}
 
 
 def _check(message: SavedMessage, schema: Schema) -> None:

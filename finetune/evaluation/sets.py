@@ -152,7 +152,7 @@ def _assistants(chosen: Selection) -> list[GoldDialogue]:
     golds = []
     for folder in chosen.data:
         schema = assistant.read_schema(folder)
-        for saved in assistant.read_conversations(folder / assistant.DIALOGUES_FILE, schema):
+        for saved in assistant.read_conversations(folder, schema):
             gold = from_conversation(saved, schema)
             golds.append(replace(gold, id=f"{folder.name}/{gold.id}"))
     return chosen.sample(golds)

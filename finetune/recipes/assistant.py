@@ -74,8 +74,7 @@ class Assistant(Recipe):
 
     def _own(self, data: Path) -> Material:
         schema, random = assistant.read_schema(data), Random(self.settings.seed)
-        file = data / assistant.DIALOGUES_FILE
-        saved = assistant.read_conversations(file, schema) if file.exists() else []
+        saved = assistant.read_conversations(data, schema)
         random.shuffle(saved)
         held = min(-(-len(saved) // HELD_OUT), self.dev_dialogues) if len(saved) > 1 else 0
         own = [

@@ -46,11 +46,12 @@ class Chat:
         A session does not keep the state after each turn, so turns from an earlier run expect only
         their calls and sources.
         """
-        steps, now = [], None
+        steps, now, heard = [], None, None
         for entry in self.agent.history(self.session):
             step = self._steps.get(entry.id) or Step.of(entry)
-            steps.append(step.model_copy(update={"now": None}) if step.now == now else step)
-            now = step.now
+            since = None if step.now == now else step.now
+            steps.append(step.model_copy(update={"assistant": heard, "now": since}))
+            now, heard = step.now, entry.text
         given = self.assistant
         places = {"app": given.app, "schema": given.schema, "docs": given.docs}
         paths = {name: relpath(path, folder) for name, path in places.items() if path}

@@ -29,6 +29,8 @@ class ExpectedCall(_Strict):
 class Step(_Strict):
     """A user turn, and what must be true after it. What is left out is not checked."""
 
+    assistant: str | None = None
+    """What the user is answering. A test ignores it, but training and `kgdst eval` read it."""
     user: str
     now: datetime | None = None
     """The user's time, from this turn on."""

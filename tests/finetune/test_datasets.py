@@ -64,12 +64,12 @@ def test_a_fault_in_saved_conversations_is_named_with_its_line(kennel, fields, m
     row = {"messages": [{"role": "user", "content": "hi", **fields}]}
     file.write_text(f"{file.read_text()}\n{json.dumps(row)}")
     with pytest.raises(InputError, match=rf"dialogues\.jsonl, line 4.*{message}"):
-        assistant.read_conversations(file, assistant.read_schema(kennel))
+        assistant.read_conversations(kennel, assistant.read_schema(kennel))
 
 
 def test_states_become_acts_in_the_users_own_words(kennel):
     schema = assistant.read_schema(kennel)
-    saved = assistant.read_conversations(kennel / "dialogues.jsonl", schema)[0]
+    saved = assistant.read_conversations(kennel, schema)[0]
     messages = with_acts(saved, schema, NOW).messages
     assert [[(act.act, act.value) for act in m.acts or ()] for m in messages] == [
         [("inform_intent", "book_kennel"), ("inform", "three"), ("add", "bath")],

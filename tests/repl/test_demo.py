@@ -7,6 +7,7 @@ import pytest
 
 from kgdst_agent import demo
 from kgdst_agent.demo.hotels import Hotels
+from kgdst_agent.finetune.datasets.assistant import read_conversations, read_schema
 
 
 def test_the_functions(tmp_path):
@@ -50,3 +51,9 @@ def test_a_schema_files_calls_count_as_done(kgdst, shipped, tmp_path):
     assert '→ order_pizza(size="large")\n' in kgdst("chat", "--schema", schema, lines=lines)[1]
     assert "schema: ../tools.json" in saved.read_text()
     assert kgdst("test", saved)[0] == 0
+
+    # The same file is a labelled conversation, for `kgdst train` and `kgdst eval`.
+    saved.parent.rename(tmp_path / "conversations")
+    (conversation,) = read_conversations(tmp_path, read_schema(tmp_path))
+    assert [message.role for message in conversation.messages] == ["user", "assistant", "user"]
+    assert conversation.messages[0].expect.state
