@@ -1,7 +1,7 @@
 """A host agent's messages as evidence, kept apart from them because hosts trim and summarise."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import accumulate
 from typing import Any, Literal, TypeAlias
@@ -15,6 +15,7 @@ from kgdst_agent.dialogue.messages import MAX_CHARACTERS, to_messages
 STATE_KEY = "dialogue"
 """Where the `Turn` is, as JSON: in the agent's state, and in the artifact of the tracker's tool."""
 CHARACTERS_KEPT = 100_000
+_SPEAKERS = {"human": "user", "ai": "assistant"}
 
 Clock: TypeAlias = datetime | Callable[[Any], datetime] | None
 """The user's time, or a function from the agent's `context` to it."""
@@ -46,9 +47,9 @@ class Transcript(BaseModel):
         seen = {statement.id: statement for statement in self.statements}
         present = [
             statement.model_copy(update={"at": old.at, "echo": old.echo})
-            if (old := seen.get(statement.id))
+            if (old := seen.get(statement.id)) and old is not statement
             else statement
-            for statement in _statements(messages, now)
+            for statement in _statements(messages, now, seen)
         ]
         ids = {statement.id for statement in present}
         return [statement for statement in self.statements if statement.id not in ids] + present
@@ -58,6 +59,8 @@ class Transcript(BaseModel):
         """A transcript of bounded size, with the newest statements."""
         clipped = [
             s.model_copy(update={"text": s.text[:MAX_CHARACTERS], "echo": s.echo[:MAX_CHARACTERS]})
+            if max(len(s.text), len(s.echo)) > MAX_CHARACTERS
+            else s
             for s in reversed(statements)
         ]
         sizes = accumulate(len(statement.text) + len(statement.echo) for statement in clipped)
@@ -90,10 +93,17 @@ def tracked_in(message: BaseMessage) -> Any:
     return artifact.get(STATE_KEY) if isinstance(artifact, dict) else None
 
 
-def _statements(messages: Sequence[BaseMessage], now: datetime) -> Iterator[Statement]:
+def _statements(
+    messages: Sequence[BaseMessage], now: datetime, seen: Mapping[str, Statement]
+) -> Iterator[Statement]:
     calls = {c["id"]: c["args"] for m in messages if isinstance(m, AIMessage) for c in m.tool_calls}
     for place, message in enumerate(messages):
         if is_summary(message) or tracked_in(message):
+            continue
+        # Most of a long history is as it was, and to read it again would slow each turn.
+        old = seen.get(message.id or "")
+        if old and (old.role, old.text) == (_SPEAKERS.get(message.type), message.content):
+            yield old
             continue
         text, identity = _storable(message.text), message.id or str(place)
         if isinstance(message, ToolMessage) and message.status != "error":

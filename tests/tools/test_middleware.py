@@ -5,11 +5,12 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware, before_model
 from langchain_core.language_models import GenericFakeChatModel
-from langchain_core.messages import RemoveMessage, SystemMessage
+from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from kgdst_agent import Act, Tracker
+from kgdst_agent.tools.transcript import Transcript
 from tests.scripted import Scripted
 
 NOW = datetime(2027, 3, 10, 14)
@@ -171,3 +172,11 @@ def test_a_tracking_chat_model_is_not_streamed_to_the_user(host):
     chunks = agent.stream({"messages": ["thanks"]}, THREAD, stream_mode="messages")
     assert "".join(chunk.text for chunk, _ in chunks) == "Welcome."
     assert agent.get_state(THREAD).values["dialogue"]["acts"][0]["act"] == "thank_you"
+
+
+def test_a_message_that_the_host_edits_is_evidence_as_it_now_reads():
+    then, now = datetime(2027, 3, 10), datetime(2027, 3, 11)
+    said = [HumanMessage("hello", id="1"), HumanMessage("card 4111", id="2")]
+    transcript = Transcript.keeping(Transcript().with_messages(said, then), "2")
+    found = transcript.with_messages([said[0], HumanMessage("card [hidden]", id="2")], now)
+    assert [(s.text, s.at) for s in found] == [("hello", then), ("card [hidden]", then)]
