@@ -13,13 +13,13 @@ from kgdst_agent.cli.checks import positive
 # A child process's peak memory counts its parent's, so `start` runs before anything is loaded.
 PARTS = ("start", "turn", "batch", "scale", "interfaces", "indexing", "training")
 SIZES = {
-    "dialogues": (3, "SGD dev dialogues, for `turn` and `scale`"),
+    "dialogues": (4, "SGD dev dialogues, for `turn` and `scale`"),
     "batch": (16, "dialogues in a batch"),
-    "turns": (200, "turns of the long conversation; `interfaces` takes a quarter"),
+    "turns": (200, "turns of the long conversation; `interfaces` takes a fifth"),
     "functions": (1000, "functions in the large schema"),
     "values": (100_000, "values in the large catalogue; `indexing` builds a twentieth"),
     "pages": (300, "pages in the large folder of documents"),
-    "steps": (3, "training steps"),
+    "steps": (2, "training steps"),
 }
 
 

@@ -9,7 +9,7 @@ from benchmarks.speed.public import sgd_dialogues, text_of
 from benchmarks.timing import Row, in_turns
 from kgdst_agent import Tracker
 
-TURNS = 3
+TURNS = 2
 """Of each dialogue."""
 
 

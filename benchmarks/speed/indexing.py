@@ -28,7 +28,7 @@ def rows(options: Namespace) -> Iterator[Row]:
         for count in (FEW, max(options.values // 20, FEW)):
             catalogues = {"item": shop.products(count)}
             cases[f"{count:,} values"] = {"schema": own, "catalogues": catalogues}
-        for count in {FEW: 0, options.pages: 0}:
+        for count in sorted({FEW, options.pages}):
             docs = shop.write_documents(Path(temporary, f"docs{count}"), count)
             cases[f"{count:,} pages"] = {"schema": own, "docs": docs}
         for name, case in cases.items():

@@ -35,7 +35,7 @@ class Host(GenericFakeChatModel):
 
 
 def rows(options: Namespace) -> Iterator[Row]:
-    for count, turns in ((1, LAST + 1), (options.functions, max(options.turns // 4, LAST + 1))):
+    for count, turns in ((1, LAST + 1), (options.functions, max(options.turns // 5, LAST + 1))):
         tools = [convert_to_openai_tool(shop.order_product), *functions(options.data, count - 1)]
         tracker, messages = Tracker(tools), shop.conversation(turns)
         size = f"{count:,} function{'s' * (count > 1)}, {turns} turns"
