@@ -8,19 +8,22 @@ from pathlib import Path
 from kgdst_agent.errors import ModelError
 
 
-def fetch(repo: str, revision: str | None, files: Sequence[str]) -> Path:
-    """Return the folder that holds `files`. The network is used only for those not yet here."""
+def fetch(repo: str, revision: str | None, files: Sequence[str], *, afresh: bool = False) -> Path:
+    """Return the folder that holds `files`. The network is used only for those not yet here.
+
+    `afresh` downloads them all again, as when one is damaged.
+    """
     from huggingface_hub.constants import HF_HUB_CACHE
 
     # The hub's client takes a fifth of a second to import, and its cache has a documented layout.
     folder = Path(HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots", revision or "")
-    if revision and all((folder / name).is_file() for name in files):
+    if revision and not afresh and all((folder / name).is_file() for name in files):
         return folder
-    paths = [_fetch_one(repo, revision, name) for name in files]
+    paths = [_fetch_one(repo, revision, name, afresh) for name in files]
     return paths[0].parents[len(Path(files[0]).parts) - 1]
 
 
-def _fetch_one(repo: str, revision: str | None, name: str) -> Path:
+def _fetch_one(repo: str, revision: str | None, name: str, afresh: bool) -> Path:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
@@ -31,10 +34,11 @@ def _fetch_one(repo: str, revision: str | None, name: str) -> Path:
     retries = logging.getLogger("huggingface_hub.utils._http")
     retries.addFilter(is_error)
     try:
-        with suppress(LocalEntryNotFoundError):
-            return Path(hf_hub_download(repo, name, revision=revision, local_files_only=True))
+        if not afresh:
+            with suppress(LocalEntryNotFoundError):
+                return Path(hf_hub_download(repo, name, revision=revision, local_files_only=True))
         _check_connection(repo, revision, name)
-        return Path(hf_hub_download(repo, name, revision=revision))
+        return Path(hf_hub_download(repo, name, revision=revision, force_download=afresh))
     except Exception as error:  # The hub's client lets its HTTP library's own errors through.
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise ModelError(

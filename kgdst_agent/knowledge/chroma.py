@@ -5,6 +5,7 @@ to a server before a timeout can be set. These connections use the API beneath i
 cannot meet a host application's own Chroma, and they close when their owner is collected.
 """
 
+import os
 import weakref
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +20,8 @@ from kgdst_agent.errors import StorageError
 TIMEOUT = 15.0
 """The seconds to wait for a server."""
 
+_inherited: list[System] = []
+
 
 class Connection:
     """One embedded database, or one client of a server."""
@@ -28,7 +31,9 @@ class Connection:
         system = System(Settings(**settings))
         self.api: Any = system.instance(ServerAPI)  # type: ignore[type-abstract]
         system.start()
-        self.close = weakref.finalize(self, system.stop)
+        self.process = os.getpid()
+        """No other can use it: a fork copies none of its threads, and shares its sockets."""
+        self.close = weakref.finalize(self, _stop, system, self.process)
 
     @classmethod
     def to_folder(cls, folder: Path) -> Self:
@@ -60,3 +65,10 @@ class Connection:
         hnsw = {"space": "ip", "ef_search": 256, "sync_threshold": 2}
         model = self.api.get_or_create_collection(name, configuration={"hnsw": hnsw})
         return Collection(self.api, model, embedding_function=None)
+
+
+def _stop(system: System, process: int) -> None:
+    if process == os.getpid():
+        system.stop()
+    else:
+        _inherited.append(system)  # To stop or to free it is to wait for the parent's threads.

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from threading import Lock
 from typing import Protocol
 
@@ -41,10 +42,17 @@ class MiniLM:
     name = f"{REPO}@{REVISION}/{WEIGHTS}"
 
     def __init__(self) -> None:
+        files = [WEIGHTS, "tokenizer.json"]
+        folder = fetch(REPO, REVISION, files)
+        try:
+            self._load(folder)
+        except Exception:  # Each library has its own errors for a damaged file.
+            self._load(fetch(REPO, REVISION, files, afresh=True))
+
+    def _load(self, folder: Path) -> None:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        folder = fetch(REPO, REVISION, [WEIGHTS, "tokenizer.json"])
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(WINDOW)

@@ -1,6 +1,7 @@
 """A search index in Chroma, named after its content and so never stale."""
 
 import json
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -77,6 +78,8 @@ class Index:
         if where and len(where) > 1:
             where = {"$and": [{key: value} for key, value in where.items()]}
         with self._explained():
+            if self._opened[0].process != os.getpid():
+                self._opened = self._open()
             try:
                 return self._query(self._opened, vectors, count, where)
             except Exception:  # The cache may have been cleared, or the server restarted empty.

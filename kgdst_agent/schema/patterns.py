@@ -1,7 +1,9 @@
 """Run a schema's regular expressions, which may be slow by accident or by design."""
 
 import math
+from contextlib import suppress
 from functools import lru_cache
+from time import thread_time
 from typing import Any
 
 import regex
@@ -27,10 +29,12 @@ def matches(pattern: str, text: str, *, whole: bool = False, so_far: bool = Fals
     """Whether a pattern is found in the text, covers the `whole` of it, or could with more text."""
     compiled = compile_pattern(pattern)
     find = compiled.fullmatch if whole or so_far else compiled.search
-    try:
-        return find(text, partial=so_far, timeout=TIMEOUT_SECONDS) is not None
-    except TimeoutError:
-        raise InvalidValueError("It is not in the expected format.") from None
+    # The timeout counts every thread's CPU time. So keep the GIL, and give up only on our own time.
+    deadline = thread_time() + TIMEOUT_SECONDS / 2
+    while thread_time() < deadline:
+        with suppress(TimeoutError):
+            return find(text, partial=so_far, concurrent=False, timeout=TIMEOUT_SECONDS) is not None
+    raise InvalidValueError("It is not in the expected format.")
 
 
 def _unrolled(pattern: str) -> int:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import resource
 import shutil
 import socket
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 
 from benchmarks.servers import Chroma, running
 from kgdst_agent.errors import StorageError
-from kgdst_agent.knowledge import chroma
+from kgdst_agent.knowledge import chroma, encoder
 from kgdst_agent.knowledge.encoder import default_encoder
 from kgdst_agent.knowledge.index import Element, Index
 
@@ -77,8 +78,8 @@ def test_filters():
 @pytest.mark.parametrize("size", [1, 4])
 def test_it_is_built_once_for_each_content_and_encoder(size):
     first, other = Counting(), Counting("other")
-    for encoder in (first, first, first, other):
-        assert best(Index(ELEMENTS[:size], encoder), "puppy") == "dog"
+    for each in (first, first, first, other):
+        assert best(Index(ELEMENTS[:size], each), "puppy") == "dog"
     assert len(first.texts) == len(other.texts) == size
 
 
@@ -98,6 +99,26 @@ def test_an_index_with_a_hole_in_its_database_is_rebuilt(indexes, page):
         file.seek(page * 4096)
         file.write(bytes(4096))
     assert best(Index(ELEMENTS, default_encoder()), "puppy", {"legs": 2}) == "hen"
+
+
+@pytest.mark.parametrize("room", [0, 150_000])
+def test_a_full_disk_is_reported_and_leaves_no_broken_index(room):
+    limits, _ = resource.getrlimit(resource.RLIMIT_FSIZE), default_encoder()
+    with pytest.raises(StorageError, match="Free some space"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+            Index(ELEMENTS, default_encoder())
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert best(Index(ELEMENTS, default_encoder()), "puppy") == "dog"
+
+
+def test_a_damaged_encoder_is_downloaded_again(tmp_path, monkeypatch):
+    sound, text = encoder.fetch(encoder.REPO, encoder.REVISION, [encoder.WEIGHTS]), ["dog"]
+    expected = default_encoder().embed(text)
+    (tmp_path / "tokenizer.json").write_text("{")
+    monkeypatch.setattr(encoder, "fetch", lambda *_, afresh=False: sound if afresh else tmp_path)
+    assert np.array_equal(encoder.MiniLM().embed(text), expected)
 
 
 def test_a_new_version_replaces_the_old_which_still_answers(indexes):
