@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -12,12 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from yaml.composer import Composer, ComposerError
 
 from kgdst_agent.errors import InputError
 
 MAX_BYTES = 50_000_000
-MAX_YAML_PARTS = 1_000_000
+MAX_YAML_PARTS, MAX_YAML_DEPTH = 1_000_000, 200
 
 AnyPath = str | PathLike[str]
 
@@ -95,41 +95,47 @@ def _regularity(text: str, delimiter: str) -> int:
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
 
-class _PlainYaml(Composer, yaml.CSafeLoader):
-    """Reads scalars as JSON does, so that `no`, `on`, `10:30`, `007` and dates stay text.
-
-    libyaml parses, for speed. Python builds the tree, since deep nesting would crash the C code.
-    """
+class _PlainYaml(yaml.CSafeLoader):
+    """Reads scalars as JSON does, so that `no`, `on`, `10:30`, `007` and dates stay text."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}
 
     def __init__(self, text: str) -> None:
-        yaml.CSafeLoader.__init__(self, text)
-        Composer.__init__(self)
-        self._parts = 0
-        self._sizes: dict[yaml.Node, int] = {}
+        _check_extent(text)
+        super().__init__(text)
+        self._checked: set[yaml.MappingNode] = set()
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        """Count the parts as they come, and an alias as all that it stands for."""
-        event, before = self.peek_event(), self._parts
-        node = super().compose_node(parent, index)
-        if isinstance(event, yaml.AliasEvent) and node not in self._sizes:
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        """Refuse a repeated key, as when a list's dash is left out. PyYAML would keep the last."""
+        names = set()
+        for key, _ in () if node in self._checked else node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in names:
+                    line = key.start_mark.line + 1
+                    raise ValueError(f"{key.value!r} is given twice at line {line}")
+                names.add(key.value)
+        self._checked.add(node)  # Once merged, it may hold a key twice by right.
+        super().flatten_mapping(node)
+
+
+def _check_extent(text: str) -> None:
+    """Measure YAML before anything is built, counting an alias as all that it stands for."""
+    parts = 0.0
+    sizes: dict[str | None, float] = {}
+    opened: list[tuple[str | None, float]] = []
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        if isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = parts - start
+            continue
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, parts))
+            sizes[event.anchor] = math.inf  # If it holds itself.
+        parts += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MAX_YAML_DEPTH or parts == math.inf:
             raise RecursionError
-        self._parts += self._sizes.get(node, 1)
-        if getattr(event, "anchor", None):
-            self._sizes[node] = self._parts - before
-        if self._parts > MAX_YAML_PARTS:
+        if parts > MAX_YAML_PARTS:
             raise ValueError(f"with its aliases written out it has over {MAX_YAML_PARTS:,} parts")
-        return node
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """PyYAML would keep only the last of two values, as when a list's dash is left out."""
-        node, seen = super().compose_mapping_node(anchor), set()
-        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
-            if key.value in seen and key.value != "<<":
-                raise ComposerError(None, None, f"{key.value!r} is given twice", key.start_mark)
-            seen.add(key.value)
-        return node
 
 
 for _tag, _form in {

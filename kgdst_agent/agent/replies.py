@@ -83,8 +83,9 @@ def _compile(name: str, source: object) -> Template:
         raise InputError(f"The template {name!r} must be text, not {source!r}. Put it in quotes.")
     try:
         used, template = _fields(source), _JINJA.from_string(source)
-    except TemplateSyntaxError as error:
-        raise InputError(f"The template {name!r} is not valid Jinja: {error.message}") from error
+    except (TemplateSyntaxError, ValueError, RecursionError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"The template {name!r} is not valid Jinja: {cause}") from error
     given = _fields(_built_in()[base]) | ({"task", "name"} if base == "ask" else set())
     for field in sorted(used - given):
         raise InputError(f"In the template {name!r}: {unknown('field', field, sorted(given))}")

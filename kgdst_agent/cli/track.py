@@ -75,7 +75,7 @@ def _dialogues(source: BinaryIO, name: str, schema: "Schema") -> Iterator["Dialo
                 yield dialogue
         except UnicodeDecodeError as error:
             raise InputError(f"{name}, line {number}: It is not UTF-8. Save it as such.") from error
-        except (json.JSONDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             cause = str(error).replace("line 1 ", "")
             raise InputError(
                 f"{name}, line {number}: It is not JSON ({cause}). Write one dialogue a line."

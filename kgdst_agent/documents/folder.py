@@ -41,6 +41,8 @@ def read_folder(folder: Path) -> tuple[list[Piece], list[str]]:
             continue
         try:
             pieces += (replace(piece, source=source.as_posix()) for piece in _read(path, pdfs))
+        except RecursionError:
+            problems.append(f"Skipped {source.as_posix()}: It nests too deeply. Close its tags.")
         except Exception as error:  # Each parser has its own errors for a damaged file.
             problems.append(f"Skipped {source.as_posix()}: {str(error) or type(error).__name__}")
         if len(pieces) > MOST_PIECES:

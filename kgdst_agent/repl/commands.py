@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import count
+from os.path import expanduser
 from pathlib import Path
 
 from kgdst_agent.errors import InputError, unknown
@@ -53,8 +54,10 @@ def _save(chat: Chat, display: Display, name: str) -> None:
     """Write the conversation as a test for `kgdst test`, to FILE if you name one"""
     if not chat.agent.history(chat.session):
         raise InputError("There is nothing to save yet. Say something first.")
+    if not name.isprintable():
+        raise InputError(f"{name!r:.60} cannot name a file. Use printable characters.")
     if name:
-        path = Path(name.strip("'\"")).expanduser()
+        path = Path(expanduser(name.strip("'\"")))  # noqa: PTH111, as Path's own raises on "~typo"
         path = path if path.suffix in (".yaml", ".yml") else Path(f"{path}.yaml")
     else:
         path = next(p for n in count(1) if not (p := Path(f"conversation-{n}.yaml")).exists())

@@ -102,5 +102,11 @@ def write_script(script: Script, path: Path) -> None:
 class _Dumper(yaml.SafeDumper):
     """Quotes text such as `1e3`, which `read_data` would take for a number."""
 
+    def analyze_scalar(self, scalar: str) -> Any:
+        analysis = super().analyze_scalar(scalar)
+        # Unless it is escaped, this line break is read back as a space.
+        analysis.allow_single_quoted &= "\x85" not in scalar
+        return analysis
+
 
 _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[\d.]+[eE][-+]?\d+$"), None)

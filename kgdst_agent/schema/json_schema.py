@@ -27,6 +27,7 @@ _FORMATS: dict[str, Kind] = {
     "date-time": "datetime",
     "email": "email",
 }
+_LIMITS = {to_camel(limit.name): limit.name for limit in fields(Limits)}
 _SUPPORTED = (
     "Use text, an enum, a boolean, a number, a date, a time, an email, "
     "a list of one of those, or an object with named fields."
@@ -119,12 +120,6 @@ class _Parameters:
         kind = _kind(item, members, is_list)
         if pattern := take(item, "pattern", str, None):
             compile_pattern(pattern)
-        bounds = {
-            limit.name: take(spec | item, to_camel(limit.name), int | float, None)
-            for limit in fields(Limits)
-        }
-        if any(bound != bound for bound in bounds.values()):
-            raise SchemaError("A bound is NaN, which no value would meet. Remove it.")
         return Slot(
             ".".join(path),
             kind,
@@ -136,10 +131,23 @@ class _Parameters:
             has_default="default" in spec,
             default=spec.get("default"),
             depends_on=take_names(item | spec, "depends_on"),
-            limits=Limits(**bounds),
+            limits=_limits(spec | item),
             path=path if len(path) > 1 else (),
             tense=_tense(item | spec, kind),
         )
+
+
+def _limits(spec: Spec) -> Limits:
+    # OpenAPI 3.0 writes `minimum: 0, exclusiveMinimum: true`.
+    for side in ("Minimum", "Maximum"):
+        if isinstance(is_exclusive := spec.get(f"exclusive{side}"), bool):
+            spec = spec | {f"exclusive{side}": spec.get(side.lower()) if is_exclusive else None}
+    bounds = {}
+    for key in filter(spec.__contains__, _LIMITS):
+        bound = bounds[_LIMITS[key]] = take(spec, key, int | float, None)
+        if isinstance(bound, bool) or bound != bound:
+            raise SchemaError(f"`{key}` must be a number, but is {bound}.")
+    return Limits(**bounds)
 
 
 def _tense(spec: Spec, kind: Kind) -> str | None:

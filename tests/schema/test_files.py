@@ -45,6 +45,17 @@ def test_yaml_members_stay_as_written(saved):
     assert load_schema(saved("s.yaml", text)).services["f"].slots["on"].members == (*members, 2)
 
 
+def test_yaml_may_override_what_it_merges(saved):
+    text = "x: {y: &a {<<: {name: f}, name: g}}\ntools: [{<<: *a, name: h}, *a]\nz: {<<: *a}"
+    assert list(load_schema(saved("s.yaml", text)).services) == ["h", "g"]
+
+
+def test_an_exclusive_bound_as_openapi_writes_it():
+    bounds = {"minimum": 0, "exclusiveMinimum": True, "maximum": 9, "exclusiveMaximum": False}
+    limits = service({"a": {"type": "number", **bounds}}).slots["a"].limits
+    assert (limits.exclusive_minimum, limits.maximum, limits.exclusive_maximum) == (0, 9, None)
+
+
 def test_references_unions_and_constants():
     slots = service(
         {
@@ -130,7 +141,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("s.yaml", "!!python/object/apply:os.getcwd []", "not valid YAML"),
         ("s.yaml", "- name: f\n  name: g", "'name' is given twice at line 2"),
         ("s.yaml", "- !!timestamp soon", "does not fit"),
-        ("s.yaml", "[" * 100_000, "nest"),
+        ("s.yaml", "[" * 300, "nested too deeply"),
         ("s.yaml", BOMB, "aliases"),
         ("s.yaml", "&a [*a]", "nested too deeply"),
     ],
@@ -154,7 +165,8 @@ def test_a_bad_file_gives_one_line_that_names_it(saved, name, text, message):
         ([function({"a": {"depends_on": ["b"]}})], "`depends_on` of 'a'"),
         ([function({"a": {"type": "strng"}})], "field 'a': The type 'strng'"),
         ([function({"a": {"maximum": "5"}})], "`maximum` must be a number"),
-        ([function({"a": {"maximum": float("nan")}})], "NaN"),
+        ([function({"a": {"maximum": float("nan")}})], "must be a number, but is nan"),
+        ([function({"a": {"multipleOf": True}})], "must be a number, but is True"),
         ([function({"a": {"format": "date", "tense": "futur"}})], "Did you mean 'future'"),
         ([function({"a": {"tense": "past"}})], "Only a date"),
         ([function({"a": {"pattern": "("}})], "pattern.*not valid"),
