@@ -59,11 +59,8 @@ def emphasis(case: Case) -> float:
     known = case.exchange.belief.state.get(case.service, {})
     acts = [act for act in case.acts if act.service == case.service]
     did = Counter(act.act for act in acts)
-    given = [
-        service.slots[a.slot]
-        for a in acts
-        if a.role == "user" and a.act == "inform" and a.slot in service.slots
-    ]
+    filled = [str(act.slot) for act in acts if act.role == "user" and act.act == "inform"]
+    given = [service.slots[name] for name in filled if name in service.slots]
     if did.keys() & _RARE or did["add"] > 1:
         return MOST_EMPHASIS
     kinds = [slot.kind for slot in given if not slot.choices]

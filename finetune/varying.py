@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from random import Random
-from typing import Any
 
 from kgdst_agent.dialogue.acts import Act
 from kgdst_agent.dialogue.messages import Message
@@ -198,9 +197,9 @@ def _rewritten(
 def _copied(dialogue: LabelledDialogue) -> Iterable[tuple[Slot, str]]:
     """The values that are words of the dialogue, with their slots."""
     for act in (act for message in dialogue.messages for act in message.acts or ()):
-        slots: Any = dialogue.schema.services[act.service].slots if act.service else {}
-        if act.slot in slots and not slots[act.slot].choices and str(act.value or "").strip():
-            yield slots[act.slot], str(act.value)
+        slot = act.service and dialogue.schema.services[act.service].slots.get(act.slot or "")
+        if slot and not slot.choices and str(act.value or "").strip():
+            yield slot, str(act.value)
 
 
 def _is_name(slot: Slot, text: str) -> bool:
