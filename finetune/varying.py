@@ -219,5 +219,5 @@ def _with_typo(text: str, kept: set[str], random: Random) -> str:
         return text
     word = random.choice(long)
     at = random.randrange(word.start() + 1, word.end() - 1)
-    one, two = text[at : at + 2]
+    one, two = text[at], text[at + 1]
     return text[:at] + random.choice((two, one + one + two, two + one)) + text[at + 2 :]
