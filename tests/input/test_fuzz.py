@@ -8,6 +8,7 @@ import json
 import os
 from contextlib import suppress
 from datetime import datetime
+from random import Random
 
 import pytest
 import yaml
@@ -24,6 +25,7 @@ from kgdst_agent.finetune.datasets import corpus
 from kgdst_agent.prompts.llm import Prompt
 from kgdst_agent.prompts.llm_acts import parse
 from kgdst_agent.prompts.states import read_pairs, write_pairs
+from kgdst_agent.prompts.symbolic import SymbolicOptions, SymbolicPrompt
 from kgdst_agent.repl.assistant import Assistant
 from kgdst_agent.repl.chat import Chat
 from kgdst_agent.repl.commands import obey
@@ -107,6 +109,7 @@ TOOL = {
 PHRASES = (
     *("2 dozen", "$1,200.50", "an hour and a half", "ab twelve 34", "S", "me and my 3 kids"),
     *("the 3rd friday of may 2028", "in 2 weeks", "25/12/27", "quarter to 8 pm", "in 90 minutes"),
+    *("31 dec 9999", "9999-12-31T23:59", "0001-01-01", "the day after", "an hour later", "the 3rd"),
     *("tomorrow at 9.30", "2027-03-11T10:00:00+01:00", "sam dot lee at example dot com"),
 )
 SAID = {"role": "assistant", "content": [{"type": "text", "text": "Two?"}], "id": "m1"}
@@ -126,19 +129,22 @@ def tracker():
     return Tracker([TOOL], Scripted({"yes": [Act(act="affirm", service="order")]}))
 
 
-def read_in_every_slot(service, words):
+def read_in_every_slot(service, words, known):
     for slot in service.slots.values():
         candidates(slot, words, NOW)
         with suppress(InvalidValueError):
             resolver = Resolver(NOW, said=words)
-            held = resolver.resolve(service, slot, Act(act="inform", value=words), {})
-            resolver.check(service, slot, held.value, {})
+            held = resolver.resolve(service, slot, Act(act="inform", value=words), known)
+            resolver.check(service, slot, held.value, known)
+            known[slot.name] = held
 
 
 @fuzz
-@given(garbled(*PHRASES))
-def test_values(tracker, words):
-    read_in_every_slot(tracker.schema.services["order"], words)
+@given(st.lists(st.sampled_from(PHRASES) | garbled(*PHRASES), min_size=1, max_size=3))
+def test_values_each_correcting_the_last(tracker, said):
+    known = {}
+    for words in said:
+        read_in_every_slot(tracker.schema.services["order"], words, known)
 
 
 @fuzz
@@ -146,7 +152,7 @@ def test_values(tracker, words):
 def test_a_schema_that_loads_can_be_used(tool, words):
     with suppress(SchemaError):
         for service in load_schema([tool]).services.values():
-            read_in_every_slot(service, words)
+            read_in_every_slot(service, words, {})
 
 
 @fuzz
@@ -203,6 +209,14 @@ def test_an_llms_output(output, said):
 def test_a_whole_state_as_the_papers_write_it(output):
     if pairs := read_pairs(output, "="):
         assert read_pairs(write_pairs(pairs, "="), "=") == pairs
+
+
+@fuzz
+@given(garbled("[states] p0=0a; p1=2 [history] u0, u1; s2 [nextacts] s1"))
+def test_symbols_as_a_paper_writes_them(output):
+    service, options = hotel.SCHEMA.services["hotel"], SymbolicOptions(randomise=False)
+    if account := SymbolicPrompt(options, service, Turn(), "", Random(0)).read(output):
+        assert {slot for _, slot in account.state} <= service.slots.keys()
 
 
 @fuzz
