@@ -18,7 +18,8 @@ Match = re.Match[str]
 
 _WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_WEEKDAY_NAMES = r"(?:mon|tues?|weds?|wednes|thu|thurs?|fri|sat|satur|sun)(?:day)?\b"
+_WEEKDAY_STEMS = "(?:mon|tues?|weds?|wednes|thu|thurs?|fri|sat|satur|sun)"
+_WEEKDAY_NAMES = rf"{_WEEKDAY_STEMS}(?:day)?\b"
 MONTH_NAMES = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
@@ -37,8 +38,8 @@ _HOLIDAYS: dict[str, Callable[[int], date]] = {
     "easter(?: sunday| day)?": easter,
 }
 _NEARBY = {
-    r"today|tonight|tonite|this (?:morning|afternoon|evening|arvo)": 0,
-    r"tomm?orr?ow|tmrw?|tmw|tomoz?|2moro": 1,
+    r"today|2day|tonight|tonite|this (?:morning|afternoon|evening|arvo)": 0,
+    r"tomm?orr?ow|tmrw?|tmw|tomoz?|2moro|2mrw?": 1,
     r"yesterday|yday|last night": -1,
 }
 _STEPS = {"last": -1, "previous": -1, "this": 0, "the": 0, "next": 1}
@@ -52,7 +53,7 @@ _YEAR = (
     r"(?P<year>(?:19|20) ?\d\d|19 oh \d|(?:last|this|next) year|[3-9]\d))?"
 )
 _SOME_MONTH = rf"(?:{_MONTH}{_YEAR}|(?P<step>last|this|next|the) month)"
-_UNIT = r"(?:day|night|week|wk|fortnight|month|year)s?"
+_UNIT = r"(?:day|night|week|wk|fortnight|month|mo|year|yr)s?"
 _PERIOD = rf"(?:{AMOUNT}|the) {_UNIT}"
 
 
@@ -62,10 +63,11 @@ def _shifted(form: str, read: Callable[[Match, Context], date]) -> Rule:
     def read_shifted(match: Match, context: Context) -> date:
         day = read(match, context)
         if match["ahead"]:
-            day += _length(match["ahead"]) * (-1 if match["way"] == "before" else 1)
+            day += _length(match["ahead"]) * (-1 if match["way"] in ("before", "ago") else 1)
         return day + days.WEEK if match["week"] else day
 
-    before = rf"(?:(?P<ahead>{_PERIOD}|day|week) (?:(?P<way>after|before|from|on) |(?=to)))?"
+    way = "(?P<way>after|before|from|on|ago(?= today| yesterday))"
+    before = rf"(?:(?P<ahead>{_PERIOD}|day|week) (?:{way} |(?=to)))?"
     return Rule(rf"{before}(?:{form})(?P<week> week| in (?:a|1) week)?", read_shifted)
 
 
@@ -73,12 +75,12 @@ def _length(period: str) -> relativedelta:
     count, _, unit = period.rpartition(" ")
     size = amount(count) if count not in ("", "the") else 1
     unit = unit.removesuffix("s")
-    size *= {"week": 7, "wk": 7, "fortnight": 14, "year": 12}.get(unit, 1)
+    size *= {"week": 7, "wk": 7, "fortnight": 14, "year": 12, "yr": 12}.get(unit, 1)
     if size != int(size):
         raise InvalidValueError("I need an exact date.")
     return (
         relativedelta(months=int(size))
-        if unit in ("month", "year")
+        if unit in ("month", "mo", "year", "yr")
         else relativedelta(days=int(size))
     )
 
@@ -125,7 +127,7 @@ def _numeric(match: Match, context: Context) -> date:
 def _within_month(match: Match, context: Context) -> date:
     """ "The first friday in june", "the 3rd of next month" or "the end of march"."""
     place, weekday = match["place"], _weekday(match)
-    nth = int(place[:-2]) if place[0].isdigit() else -1
+    nth = int(place[:-2]) if place[0].isdigit() else -1 if place in ("last", "end") else 1
 
     def find(first: date) -> date:
         if weekday is None:
@@ -153,7 +155,7 @@ def _by_weekday(match: Match, context: Context) -> date:
     today, weekday, which = context.now.date(), _weekday(match) or 0, match["which"] or ""
     if which == "next":
         return today + timedelta(weekday - today.weekday(), weeks=1)
-    if which.endswith(("last", "past")) or match["side"] == "just gone":
+    if which.endswith(("last", "past")) or match["side"] in ("just gone", "last"):
         return days.preceding(weekday, today)
     if which == "following" or match["side"] == "after":
         return days.following(weekday, days.anchor(context))
@@ -167,6 +169,18 @@ def _by_weekday(match: Match, context: Context) -> date:
         is_past = context.looks_back and weekday < today.weekday()
         return days.preceding(weekday, today) if is_past else days.following(weekday, today)
     return days.on_weekday(weekday, context)
+
+
+def _counted_weekday(match: Match, context: Context) -> date:
+    """ "Two fridays ago" or "three mondays from now"."""
+    today, weekday, more = context.now.date(), _weekday(match) or 0, int(match["count"]) - 1
+    if match["way"] == "ago":
+        return days.preceding(weekday, today) - more * days.WEEK
+    return days.following(weekday, today) + more * days.WEEK
+
+
+def _end_of_year(match: Match, context: Context) -> date:
+    return date(_year(match["year"], context), 12, 31)
 
 
 def _offset(match: Match, context: Context) -> date:
@@ -189,6 +203,17 @@ def _nearby(form: str, step: int) -> Rule:
 
 _ALONE = r"(?<![\d/.-])"
 RULES = [
+    Rule(r"(?P<year>(?:19|20)\d\d)(?P<one>\d\d)(?P<two>\d\d)(?P<weekday>)", _numeric),
+    Rule(rf"{_DAY}-{_MONTH}-(?P<year>\d\d)(?P<weekday>)(?![:.]\d)", _named_month),
+    Rule(rf"{_DAY}(?P<month>{'|'.join(_MONTHS)})(?P<year>\d\d|\d{{4}})(?P<weekday>)", _named_month),
+    Rule(
+        rf"(?P<count>[1-9]) (?P<weekday>{_WEEKDAY_STEMS}days?) (?P<way>ago|from now)",
+        _counted_weekday,
+    ),
+    Rule(
+        r"(?:the )?(?:end|last day) of (?P<year>(?:last|this|next|the) year|(?:19|20)\d\d)",
+        _end_of_year,
+    ),
     Rule(rf"{_ON_WEEKDAY}(?P<year>\d{{4}})[-/.](?P<one>\d\d?)[-/.](?P<two>\d\d?)", _numeric),
     Rule(
         rf"{_ON_WEEKDAY}{_ALONE}(?P<one>\d\d?)[-/.](?P<two>\d\d?)[-/.](?P<year>\d{{4}}|\d\d)",
@@ -198,8 +223,8 @@ RULES = [
     _shifted(rf"{_ON_WEEKDAY}{_DAY}[ -]?(?:of )?{_MONTH}{_YEAR}", _named_month),
     _shifted(rf"{_ON_WEEKDAY}{_MONTH} ?(?:the )?{_DAY}{_YEAR}", _named_month),
     _shifted(
-        rf"(?:the )?(?P<place>\d\d?(?:st|nd|rd|th)|last|end)(?: {_WEEKDAY}| day)? "
-        rf"(?:of |in )?{_SOME_MONTH}",
+        rf"(?:the )?(?P<place>\d\d?(?:st|nd|rd|th)|last(?! {MONTH_NAMES})|end(?! in)"
+        rf"|(?:start|beginning)(?= of))(?: {_WEEKDAY}| day)? (?:of |in )?{_SOME_MONTH}",
         _within_month,
     ),
     *(_holiday(form, make) for form, make in _HOLIDAYS.items()),
@@ -213,7 +238,7 @@ RULES = [
     _shifted(rf"(?P<step>last|this|next) (?:week|wk)s?,? (?:on )?{_WEEKDAY}", _in_week),
     _shifted(
         r"(?:the )?(?:(?P<which>(?:this )?(?:coming|past|last)|this|next|following|previous) )?"
-        rf"{_WEEKDAY}(?: (?P<side>after|before|just gone)(?! \w))?",
+        rf"{_WEEKDAY}(?: (?P<side>after|before|just gone|last)(?! \w))?",
         _by_weekday,
     ),
     *(_nearby(form, step) for form, step in _NEARBY.items()),

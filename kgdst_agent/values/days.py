@@ -67,7 +67,7 @@ def in_some_year(make: Callable[[int], date], context: Context, weekday: int | N
     if len(options) < 3:
         options = _existing(make, range(year - 4, year + 5))  # 29 February
     day = _choose(options, context, weekday, lambda option, near: abs(option - near))
-    # Wording only hints at the past. Eleven months back is no likelier than next week.
+    # Wording only hints at the past. Nearly a year back is no likelier than next week.
     today, is_hinted = context.now.date(), context.looks_back and not context.slot.tense
     is_soon = any(today < option <= today + SOON for option in options)
     if is_hinted and is_soon and day < today and weekday is None and not context.old:

@@ -15,7 +15,9 @@ _DIGITS = (
 _PARTS = {"half": Decimal("0.5"), "quarter": Decimal("0.25")}
 _AND_PART = r" and a (?:half|quarter)"
 _COUNTS = {"couple": 2, "pair": 2, "both": 2, "twice": 2, "once": 1, "single": 1, "none": 0}
+_COUNTS |= {"thrice": 3, "trio": 3}
 _SCALES = {"k": 1000, "grand": 1000, "dozen": 12, "mil": 10**6, "mn": 10**6, "bn": 10**9}
+_SCALES |= {"lakhs": 10**5, "lakh": 10**5, "crores": 10**7, "crore": 10**7}
 _SCALE = rf"{'|'.join(_SCALES)}|1(?:00|000|000000|000000000)(?!\d)"
 _SECONDS = {"sec": 1, "min": 60, "hour": 3600, "hr": 3600, "day": 86_400, "night": 86_400}
 _SECONDS |= {"week": 604_800, "wk": 604_800, "fortnight": 1_209_600}
@@ -29,6 +31,9 @@ AMOUNT = rf"(?:half an?|(?:a )?quarter of an?|(?:a )?couple(?: of)?|an?|{_DIGITS
 
 _DURATION = re.compile(rf"({AMOUNT})[ -]?{_UNIT}({_AND_PART})?\b")
 _REWRITES = [
+    (r"\b(?:a )?bakers dozen\b", "13"),
+    (r"\ba fiver\b", "5 pounds"),
+    (r"\ba tenner\b", "10 pounds"),
     (r"(?<=\d) ?h ?(\d\d?)(?: ?m)?\b", r" hours \1 minutes"),
     (r"(?<=\d) ?h\b", " hours"),
     (r"(?<=\d)(?=[a-z])(?!e-?\d)", " "),

@@ -24,6 +24,8 @@ _SIGNS = str.maketrans(
 _BREAKS = re.compile(
     r"(?<=day)['\u2019]s\b|(?<=[a-z])-(?=[a-z])|(?<=\d)['\u2019](?=\d)", re.IGNORECASE
 )
+_SHORT = {"nxt": "next", "mid day": "midday", "in the eve": "in the evening"}
+_SHORTENED = re.compile(rf"\b(?:{'|'.join(_SHORT)})\b")
 _PRONOUN = re.compile(
     r"\b((?:the|that|this) (?:\S+ ){1,2})(?<!ty )(?<!just )(?<!only )one\b(?! \w)"
 )
@@ -36,6 +38,8 @@ def normalise(text: str) -> str:
     """Lower case, single spaces, no apostrophes, and digits for number words."""
     text = unicodedata.normalize("NFKC", _BREAKS.sub(" ", text).translate(_SIGNS)).casefold()
     text = " ".join(text.encode(errors="replace").decode().split())
+    text = _SHORTENED.sub(lambda match: _SHORT[match[0]], text)
+    text = re.sub(r"\b(\w+(?:ty|teen|five))ish\b", r"\1 ish", text)
     # "The second one" points at an offer, and "the 7pm one" holds no 1.
     text = _PRONOUN.sub(r"\1", _POINTER.sub("that", text))
     return str(alpha2digit(re.sub(r"\ba (?=hundred|thousand|million)", "one ", text), "en", 0))

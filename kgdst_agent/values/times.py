@@ -147,7 +147,9 @@ CLEAR_RULES = [
 """Forms that are surely times, and so are read before dates."""
 
 BARE_RULES = [
-    Rule(r"(?:right )?now", lambda _, context: context.now.replace(second=0, microsecond=0)),
+    Rule(
+        r"(?<!from )(?:right )?now", lambda _, context: context.now.replace(second=0, microsecond=0)
+    ),
     Rule(rf"{_START}(?P<hour>\d\d??)[. ]?{_MINUTES}(?: ?(?:hours|hrs|h))?{_TAIL}", _clock),
     Rule(rf"{_START}{_HOUR}h?(?![.:/]\d)(?! (?:hours?|hrs?|min|days?|people)){_TAIL}", _clock),
 ]

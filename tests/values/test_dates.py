@@ -76,6 +76,17 @@ from kgdst_agent.values import Resolver
         "may 5 at 10": "2027-05-05",
         "tomorrow (Thursday)": "2027-03-11",
         "Saturday morning": "2027-03-13",
+        "nxt fri": "2027-03-19",
+        "friday last": "2027-03-05",
+        "two fridays from now": "2027-03-19",
+        "2 fridays ago": "2027-02-26",
+        "a week ago today": "2027-03-03",
+        "in 3 mos": "2027-06-10",
+        "the start of next month": "2027-04-01",
+        "the end of last year": "2026-12-31",
+        "20270312": "2027-03-12",
+        "12MAR27": "2027-03-12",
+        "12-Mar-28": "2028-03-12",
     }.items(),
 )
 def test_reads(read, words, day):
@@ -86,6 +97,10 @@ def test_reads(read, words, day):
     ("words", "reason"),
     {
         "soon": "exact date",
+        "last june": "exact date",
+        "start in june": "exact date",
+        "end in june": "exact date",
+        "a while from now": "exact date",
         "next week": "exact date",
         "this weekend": "exact date",
         "april": "exact date",
