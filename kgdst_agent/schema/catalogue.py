@@ -105,8 +105,6 @@ def _read_file(path: Path, slot: str) -> Any:
     name = words_of(slot.rpartition(".")[2])
     rows = read_table(path, lambda row: name in map(words_of, row))
     if not rows:
-        raise SchemaError(
-            f"{path} has no column headed {slot!r}. Add it above the values."
-        )
+        raise SchemaError(f"{path} has no column headed {slot!r}. Add it above the values.")
     column = [*map(words_of, rows[0])].index(name)
     return [row[column] for row in rows[1:] if column < len(row)]
