@@ -39,7 +39,7 @@ class Shipped(Recipe):
 PRESETS = {
     "gpu": Shipped(
         settings=Settings(
-            3000,
+            1150,
             learning_rate=0.012,
             warmup=40,
             decay=0.7,
@@ -47,11 +47,11 @@ PRESETS = {
             bfloat16=True,
             dropout=0.05,
             muon=True,
-            evaluate_every=500,
-            save_every=500,
-            workers=8,
+            evaluate_every=600,
+            save_every=100,
+            workers=4,
         ),
-        batching=Batching(sheets=128, micro_batches=1, dev_sheets=1500),
+        batching=Batching(sheets=160, micro_batches=1, dev_sheets=1500),
     ),
     "cpu": Shipped(
         settings=Settings(

@@ -6,7 +6,7 @@ from kgdst_agent import Act, Task
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.dialogue.state import Belief
 from kgdst_agent.models.t5.judging import judge, worth_reading
-from kgdst_agent.models.t5.vetting import Account, Thresholds
+from kgdst_agent.models.t5.vetting import Account, Finding, Thresholds, one_slot_a_span
 from kgdst_agent.prompts.answers import Answer
 from kgdst_agent.prompts.tokens import END
 from kgdst_agent.schema import Intent, Schema, Service, Slot
@@ -86,3 +86,27 @@ def test_an_unexplained_turn_goes_to_another_service_or_is_out_of_scope(read):
     assert acts == [("inform", "code", "12345")]
     acts, _ = read("do you sell stamps", [other], [inform("code", "stamps")])
     assert acts == [("undefined", None, None)]
+
+
+def test_only_two_dates_share_their_words():
+    def found(slot, kind, confidence, fit=0):
+        return Finding(inform(slot, "friday", confidence), (0, 6), fit, kind)
+
+    def kept(*findings):
+        return [
+            f.act.slot for f in one_slot_a_span(findings, "friday", Thresholds(shared_span=0.7))
+        ]
+
+    assert kept(found("first", "date", 0.9), found("last", "date", 0.8)) == ["first", "last"]
+    assert kept(found("first", "date", 0.9), found("last", "date", 0.6)) == ["first"]
+    assert kept(found("from", "text", 1.0), found("to", "text", 1.0)) == ["from"]
+    # A value out of bounds is reported as that, and does not slip into free text.
+    assert kept(found("amount", "number", 0.99, fit=-1), found("payee", "text", 0.9)) == ["amount"]
+
+
+def test_answering_a_question_about_another_function_turns_to_it(read):
+    asked = Act(act="request", slot="code", role="assistant", confidence=0.9)
+    elsewhere = Act(act="undefined", confidence=0.9)
+    answer = [asked, inform("code", "12345"), elsewhere]
+    assert read("12345", [elsewhere], answer)[0] == [("inform", "code", "12345")]
+    assert read("12345", [elsewhere], answer[1:])[0] == [("undefined", None, None)]

@@ -9,6 +9,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from kgdst_agent import Act, InputError, Tracker, Turn, read_only
+from kgdst_agent.models.t5.reader import QuestionReader
 from tests.scripted import Scripted
 
 NOW = datetime(2027, 3, 10, 14)
@@ -195,3 +196,14 @@ def test_a_day_waits_for_its_time():
 def test_bad_input_is_explained(arguments, cause):
     with pytest.raises(InputError, match=cause):
         Tracker([BookTable], Scripted()).track(**arguments)
+
+
+def test_the_card_calibrates_a_confidence_and_changes_no_value(shipped):
+    def city(calibration):
+        limits = shipped.thresholds.model_copy(update={"calibration": calibration})
+        tracker = Tracker([get_weather], QuestionReader(shipped.runtime, limits))
+        return tracker.track(talk("weather in Oslo?")).state["get_weather"]["city"]
+
+    raw, flat = city((1.0, 0.0)), city((0.0, 0.0))
+    assert (flat.value, flat.confidence) == (raw.value, 0.5)
+    assert raw.confidence > 0.9

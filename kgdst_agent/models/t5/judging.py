@@ -55,8 +55,9 @@ def judge(
 
     # To each of two services, what the user said to the other is undefined.
     is_shared = winner and any(f.act.role == "user" and f.act.act not in PLEASANTRIES for f in own)
+    is_led = active and _answers_a_question(taken, limits)
     unexplained = (winner or accounts[0]).chance("undefined")
-    if unexplained >= limits.out_of_scope and not is_shared:
+    if unexplained >= limits.out_of_scope and not is_shared and not is_led:
         acts.append(Act(act="undefined", confidence=round(unexplained, 4)))
     believed = [account for account in (active, winner) if account] or accounts
     return list(dict.fromkeys(acts)), min(a.certainty for b in believed for a in b.answers)
@@ -72,7 +73,8 @@ def _best_rival(
         kept = one_slot_a_span(own + found, exchange.user, limits)
         # A value shows that the user turned here only if the sheet does not disown the turn.
         values = [f.act.confidence for f in found if f.is_edit and f.fit >= 0 and f in kept]
-        belongs = 1.0 if any(f.is_edit for f in own) else 1 - rival.chance("undefined")
+        is_plain = any(f.is_edit for f in own) or _answers_a_question(found, limits)
+        belongs = 1.0 if is_plain else 1 - rival.chance("undefined")
         claim = max(rival.chance("inform_intent"), belongs * max(values, default=0.0))
         odds = (claim + 0.02) / (1 - claim + 0.02)
         merit = math.log(odds) + limits.retrieval_weight * rival.grounding.score
@@ -80,6 +82,13 @@ def _best_rival(
         if claim >= limits.claim and merit > best[0]:
             best = (merit, rival, found)
     return best[1:]
+
+
+def _answers_a_question(found: Sequence[Finding], limits: Thresholds) -> bool:
+    """Whether the user filled a slot that the assistant asked for, which may lead to a new task."""
+    acts = [finding.act for finding in found if finding.act.confidence >= limits.led]
+    asked = {act.slot for act in acts if act.role == "assistant" and act.act == "request"}
+    return any(f.is_edit and f.fit >= 0 and f.act in acts and f.act.slot in asked for f in found)
 
 
 def _active(exchange: Exchange) -> Grounding | None:

@@ -13,6 +13,7 @@ from kgdst_agent.errors import InvalidValueError
 from kgdst_agent.prompts.answers import Answer
 from kgdst_agent.prompts.questions import Sheet, to_act
 from kgdst_agent.schema import Service
+from kgdst_agent.schema.model import Kind
 from kgdst_agent.values import Resolver
 from kgdst_agent.values.members import PLACES, wording
 
@@ -41,6 +42,8 @@ class Thresholds(BaseModel):
     """And what each valid value that a service found is worth."""
     claim: float = 0.5
     """The probability with which a service must claim a turn to take it."""
+    led: float = 0.6
+    """The probability of a question and of its answer with which they start a task between them."""
     words: float = 0.3
     """The probability below which the user's own words are not taken as a value."""
     inferred: float = 0.55
@@ -50,7 +53,7 @@ class Thresholds(BaseModel):
     abandon: float = 0.9
     """The same for dropping a task while turning to another. Keeping it costs only a question."""
     shared_span: float = 1.0
-    """The probability that a second slot needs to take words that another already took."""
+    """The probability that a second date needs to share its words, as in a one-day leave."""
     out_of_scope: float = 0.5
     calibration: tuple[float, float] = (1.0, 0.0)
     """The slope and the shift, in log-odds, from a value's probability to its confidence."""
@@ -77,6 +80,7 @@ class Finding:
     """Where in the user's message the value is, if it was cut from there."""
     fit: int = 0
     """-1 if the slot's type refuses the value, 1 if the type confirms it, else 0."""
+    kind: Kind = "text"
 
     @property
     def is_edit(self) -> bool:
@@ -104,7 +108,8 @@ def findings(exchange: Exchange, account: Account, limits: Thresholds) -> list[F
         elif span and span[0] == exchange.user:
             if act.slot in takes and act.confidence >= limits.words:
                 whole = _completed(act, account.grounding, exchange.user)
-                found.append(Finding(whole, span[1:], _fit(exchange, service, whole)))
+                kind = service.slots[str(act.slot)].kind
+                found.append(Finding(whole, span[1:], _fit(exchange, service, whole), kind))
         elif act.slot in takes and act.confidence >= _needed(exchange, service, act, limits):
             # What the user has just said no to is not what they want.
             is_refused = span and span[0] == exchange.assistant and "negate" in did
@@ -158,6 +163,7 @@ def _picked(act: Act, acts: Sequence[Act], user: str) -> Act:
 
 def one_slot_a_span(found: Sequence[Finding], user: str, limits: Thresholds) -> list[Finding]:
     """Give contested words to the slot whose type they fit best, or else to the likelier."""
+    ranked = sorted(found, key=lambda finding: -finding.act.confidence)
 
     def beats(one: Finding, other: Finding) -> bool:
         if not (one.span and other.span) or "remove" in (one.act.act, other.act.act):
@@ -168,11 +174,18 @@ def one_slot_a_span(found: Sequence[Finding], user: str, limits: Thresholds) -> 
         # Words that were said twice can go round, and a note may mention another slot's value.
         if start >= end or user.count(user[start:end]) > 1 or _quotes(one, other):
             return False
-        if one.fit != other.fit:
+        if one.fit != other.fit and not _is_merely_refused(one, other):
             return one.fit > other.fit
-        return other.act.confidence < min(one.act.confidence, limits.shared_span)
+        is_one_day = one.kind == other.kind == "date" and other.act.confidence >= limits.shared_span
+        return not is_one_day and ranked.index(one) < ranked.index(other)
 
     return [finding for finding in found if not any(beats(rival, finding) for rival in found)]
+
+
+def _is_merely_refused(one: Finding, other: Finding) -> bool:
+    """A number that is too large, or a vague date, is no likelier for that to be free text."""
+    refused, text = sorted((one, other), key=lambda finding: finding.fit)
+    return refused.kind not in ("text", "email") and (text.kind, text.fit) == ("text", 0)
 
 
 def _quotes(one: Finding, other: Finding) -> bool:
