@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--out", type=Path, required=True, metavar="FOLDER", help="the model folder to write")
     add("--max-steps", type=positive, metavar="N", help="train for N steps, not the preset's")
-    add("--preset", default="cpu", help="`cpu` (default), or `paper` for a paper's own settings")
+    add("--preset", default="cpu", help="`cpu` (default); `gpu` for shipped; `paper` for a paper")
     add(
         "--set",
         type=_option,
