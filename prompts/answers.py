@@ -77,6 +77,8 @@ class Answer:
         """The tokens that may come next."""
         if self._keyword is None:
             return [END, *(keyword.token for keyword in self._open_keywords())]
+        if self.user_only and self._keyword.role == "assistant":  # Its value was given whole.
+            return [END, self.separator]
         onward = {
             source.ids[start + self._length]
             for source, start in self._matches

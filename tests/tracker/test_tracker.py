@@ -207,3 +207,16 @@ def test_the_card_calibrates_a_confidence_and_changes_no_value(shipped):
     raw, flat = city((1.0, 0.0)), city((0.0, 0.0))
     assert (flat.value, flat.confidence) == (raw.value, 0.5)
     assert raw.confidence > 0.9
+
+
+def test_given_acts_put_no_value_in_the_users_mouth():
+    read_back = {"guests": "4", "at": "7pm", "name": "Ivan"}
+    acts = [
+        {"act": "confirm", "service": "BookTable", "slot": slot, "value": value}
+        for slot, value in read_back.items()
+    ]
+    messages = talk("a table for 4 at 7pm, name Ivan", "4 people at 7pm for Ivan?", "make it 6")
+    messages[1]["acts"] = acts
+    turn = Tracker([BookTable]).track(messages, now=NOW)
+    informs = [act for act in turn.acts if act.role == "user" and act.act == "inform"]
+    assert [(act.slot, act.value) for act in informs] == [("guests", "6")]

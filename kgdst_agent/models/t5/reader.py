@@ -70,7 +70,9 @@ class QuestionReader:
         ]
         answers = [Answer(question, separator) for question in sheet.questions]
         for answer in answers if exchange.assistant_acts is not None else ():
-            for token in self.format.spell(answer.question, known) or ():
+            given = self.format.spell(answer.question, known) or []
+            # A separator tells the model that more follows, so the last is for it to choose.
+            for token in given[:-1] if given[-1:] == [separator] else given:
                 answer.write(token)
             answer.user_only = True
         return Account(grounding, sheet, answers)
