@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import T5ForConditionalGeneration
 
 from kgdst_agent.finetune.sheets import Example
+from kgdst_agent.models.t5 import runtime
 from kgdst_agent.prompts.tokens import PAD
 
 
@@ -28,10 +28,7 @@ class Sheets(NamedTuple):
 
 
 def padded(rows: Sequence[Sequence[int]], filler: int = PAD) -> Tensor:
-    table = np.full((len(rows), max(map(len, rows))), filler)
-    for target, row in zip(table, rows, strict=True):
-        target[: len(row)] = row
-    return torch.from_numpy(table)
+    return torch.from_numpy(runtime.padded(rows, filler))
 
 
 def stacked(batch: Sequence[Example]) -> Sheets:

@@ -67,7 +67,7 @@ class Runtime:
         )
 
     def encode(self, prompts: Sequence[Sequence[int]]) -> Encoded:
-        ids = _padded(prompts, PAD)
+        ids = padded(prompts, PAD)
         places = np.arange(ids.shape[1])
         cross_bias = np.where(ids == PAD, _HIDDEN, np.float32(0))[:, None, None, :]
         bias = self.bias("encoder", (places - places[:, None])[None]) + cross_bias
@@ -125,8 +125,8 @@ class Decoding:
 
     def feed(self, rows: Sequence[Sequence[tuple[int, int]]]) -> Floats:
         """Add pairs of stream and token to each row. Return the hidden state after each pair."""
-        new = _padded([[stream for stream, _ in row] for row in rows], -1)
-        ids = _padded([[token for _, token in row] for row in rows], PAD)
+        new = padded([[stream for stream, _ in row] for row in rows], -1)
+        ids = padded([[token for _, token in row] for row in rows], PAD)
         self._streams = np.concatenate([self._streams, new], axis=1)
         places = np.arange(self._streams.shape[1])
         sees = (new[:, :, None] == self._streams[:, None]) & (
@@ -160,7 +160,7 @@ def _session(file: Path) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
 
 
-def _padded(rows: Sequence[Sequence[int]], filler: int) -> Ints:
+def padded(rows: Sequence[Sequence[int]], filler: int) -> Ints:
     padded = np.full((len(rows), max(map(len, rows))), filler, np.int64)
     for target, row in zip(padded, rows, strict=True):
         target[: len(row)] = row
