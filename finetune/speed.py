@@ -8,7 +8,7 @@ import torch
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 from torch.nn.functional import rms_norm
-from transformers.models.t5.modeling_t5 import T5LayerNorm
+from transformers.models.t5.modeling_t5 import T5Attention, T5LayerNorm
 
 
 class Int8Linear:
@@ -40,6 +40,8 @@ def fuse(model: nn.Module) -> None:
             layer.act = nn.GELU("tanh")
         if isinstance(layer, T5LayerNorm):
             layer.forward = partial(_normalised, layer)  # type: ignore[method-assign]
+        if isinstance(layer, T5Attention):
+            layer.compute_bias = partial(_contiguous_bias, layer)  # type: ignore[method-assign]
         if isinstance(layer, LoraLayer):
             layer.cast_input_dtype_enabled = False  # Autocast would only cast it back.
 
@@ -48,12 +50,28 @@ def _normalised(layer: T5LayerNorm, hidden: Tensor) -> Tensor:
     return rms_norm(hidden, layer.weight.shape, layer.weight, layer.variance_epsilon)
 
 
+def _contiguous_bias(layer: T5Attention, *lengths: int, **options: Any) -> Tensor:
+    """Otherwise the attention of every layer copies it."""
+    bias: Tensor = T5Attention.compute_bias(layer, *lengths, **options)
+    return bias.contiguous()
+
+
 def use_int8(model: nn.Module) -> None:
     """Run the frozen layers of a T5's blocks in integers. Their stored weights do not change."""
     torch.backends.quantized.engine = "onednn"
     for name, layer in model.named_modules():
         if ".block." in name and type(layer) is nn.Linear and not layer.weight.requires_grad:
             layer.forward = Int8Linear(layer.weight.detach())  # type: ignore[method-assign, assignment]
+        if isinstance(layer, LoraLayer):
+            layer.forward = partial(_adapted, layer)  # type: ignore[attr-defined]
+
+
+def _adapted(layer: Any, inputs: Tensor) -> Tensor:
+    """Add an adapter's part in place. PEFT makes two more passes over the result."""
+    rows = inputs.flatten(0, -2)
+    narrow = layer.lora_A["default"](rows) * layer.scaling["default"]
+    result: Tensor = layer.base_layer(rows).addmm_(narrow, layer.lora_B["default"].weight.T)
+    return result.view(*inputs.shape[:-1], -1)
 
 
 def _pack(weight: Tensor) -> Any:
@@ -67,6 +85,7 @@ def _pack(weight: Tensor) -> Any:
 
 def _multiply(inputs: Tensor, packed: Any) -> Tensor:
     # T5's activations differ a thousandfold between tokens, so each gets a scale of its own.
-    scale = inputs.abs().amax(-1, keepdim=True).clamp_(min=1e-20)
+    least, most = inputs.amin(-1, keepdim=True), inputs.amax(-1, keepdim=True)
+    scale = most.maximum(-least).clamp_(min=1e-20)
     product: Tensor = torch.ops.quantized.linear_dynamic(inputs / scale, packed, False)
     return product.mul_(scale)
