@@ -13,7 +13,7 @@ from kgdst_agent.prompts.tokens import END, UNKNOWN, Tokens
 
 MAX_ITEMS = 16
 WORTH_A_TRY = 0.2
-_ARTICLES = ("the", "an", "my")
+ARTICLES = ("the", "an", "my")
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Answer:
             ):
                 pair = set(source.ids[start : start + 2])
                 alike |= (
-                    pair if token in pair and source.cut(start, start + 1) in _ARTICLES else set()
+                    pair if token in pair and source.cut(start, start + 1) in ARTICLES else set()
                 )
         return alike
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from kgdst_agent.dialogue.acts import PLEASANTRIES, Act
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
-from kgdst_agent.models.t5.vetting import Account, Finding, Thresholds, findings, one_slot_a_span
+from kgdst_agent.models.t5.spans import one_slot_a_span
+from kgdst_agent.models.t5.vetting import Account, Finding, Thresholds, findings
 
 
 def worth_reading(

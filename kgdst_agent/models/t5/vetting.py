@@ -10,15 +10,18 @@ from kgdst_agent.dialogue.acts import EDITS, PLEASANTRIES, Act, ActName
 from kgdst_agent.dialogue.conversation import moment
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.errors import InvalidValueError
-from kgdst_agent.prompts.answers import Answer
+from kgdst_agent.models.t5.proposals import described, picked, tacitly_taken
+from kgdst_agent.prompts.answers import ARTICLES, Answer
 from kgdst_agent.prompts.questions import Sheet, to_act
 from kgdst_agent.schema import Service
 from kgdst_agent.schema.model import Kind
 from kgdst_agent.values import Resolver
-from kgdst_agent.values.members import PLACES, wording
+from kgdst_agent.values.members import wording
+
+SHORT_ANSWER = 3
+"""The most words of a value that is split between two slots."""
 
 _ANOTHER = re.compile(r"\b(another|one more)\b", re.IGNORECASE)
-_ORDINAL = re.compile(rf"(?<!not the )\b({'|'.join(PLACES)}) (?:one|option)\b", re.IGNORECASE)
 
 
 class Thresholds(BaseModel):
@@ -54,6 +57,8 @@ class Thresholds(BaseModel):
     """The same for dropping a task while turning to another. Keeping it costs only a question."""
     shared_span: float = 1.0
     """The probability that a second date needs to share its words, as in a one-day leave."""
+    shared_member: float = 0.9
+    """The same for a second member, as in "a large pizza and cola"."""
     out_of_scope: float = 0.5
     calibration: tuple[float, float] = (1.0, 0.0)
     """The slope and the shift, in log-odds, from a value's probability to its confidence."""
@@ -96,7 +101,10 @@ def findings(exchange: Exchange, account: Account, limits: Thresholds) -> list[F
         for item in answer.items
     ]
     said = [act for act, _ in acts]
-    acts = [(_picked(act, said, exchange.user), span) for act, span in acts]
+    acts = [
+        (described(picked(act, said, exchange.user), said, exchange, service), span)
+        for act, span in acts
+    ]
     sure = [act for act, _ in acts if act.role == "user" and act.confidence >= limits.reply]
     did, takes = {act.act for act in sure}, _takes(exchange, service, sure)
     found = []
@@ -114,10 +122,47 @@ def findings(exchange: Exchange, account: Account, limits: Thresholds) -> list[F
             # What the user has just said no to is not what they want.
             is_refused = span and span[0] == exchange.assistant and "negate" in did
             if not is_refused and (act.value is None or _fit(exchange, service, act) >= 0):
-                found.append(Finding(act))
+                found.append(_located(act, service, exchange.user))
+    found = [_trimmed(f, found, exchange.user) for f in found]
+    found += [
+        Finding(act)
+        for act in tacitly_taken([finding.act for finding in found], exchange, service)
+        if act.slot in takes
+        and act.confidence >= limits.inferred
+        and _fit(exchange, service, act) >= 0
+    ]
     if "inform_intent" not in did and any(finding.is_edit for finding in found):
         found += map(Finding, _second_run(exchange, service))
     return [finding for finding in found if not _is_contradicted(finding.act, found)]
+
+
+def _located(act: Act, service: Service, user: str) -> Finding:
+    """A member that the user named has a place in their message, as their own words do."""
+    words = wording(act.value, user) if service.slots[str(act.slot)].members else None
+    if act.value is None or not words:
+        return Finding(act)
+    return Finding(act, (start := user.index(words), start + len(words)), kind="enum")
+
+
+def _trimmed(finding: Finding, found: Sequence[Finding], user: str) -> Finding:
+    """Asked for two names, "Ana Reyes" and "Reyes" leave "Ana" for the first."""
+    act, asked = (
+        finding.act,
+        {f.act.slot for f in found if f.act.role == "assistant" and f.act.act == "request"},
+    )
+    is_plain = (finding.kind, finding.fit) == ("text", 0) and act.slot in asked
+    if not finding.span or not is_plain or len(str(act.value).split()) > SHORT_ANSWER:
+        return finding
+    start, end = finding.span
+    for other in (f for f in found if f.act.slot in asked - {act.slot}):
+        first, last = other.span or (-1, -1)
+        if start < first < last == end or start == first < last < end:
+            rest = (user[start:first] + user[last:end]).strip(" ,")
+            place, both = user.index(rest, start), act.confidence * other.act.confidence
+            if rest and rest not in ARTICLES:
+                shorter = act.model_copy(update={"value": rest, "confidence": both})
+                return Finding(shorter, (place, place + len(rest)))
+    return finding
 
 
 def _second_run(exchange: Exchange, service: Service) -> list[Act]:
@@ -149,49 +194,6 @@ def _completed(act: Act, grounding: Grounding, user: str) -> Act:
     entries = grounding.values.get(str(act.slot), ())
     said = (words for entry in entries if (words := wording(entry, user)) and act.value in words)
     return act.model_copy(update={"value": max(said, key=len, default=act.value)})
-
-
-def _picked(act: Act, acts: Sequence[Act], user: str) -> Act:
-    """The model sees that "the first one" picks an offer, but code counts better than it does."""
-    offers = [other.value for other in acts if other.act == "offer" and other.slot == act.slot]
-    match = _ORDINAL.search(user)
-    if act.act == "inform" and match and act.value in offers:
-        place = PLACES[match[1].lower()]
-        return act.model_copy(update={"value": offers[place]}) if place < len(offers) else act
-    return act
-
-
-def one_slot_a_span(found: Sequence[Finding], user: str, limits: Thresholds) -> list[Finding]:
-    """Give contested words to the slot whose type they fit best, or else to the likelier."""
-    ranked = sorted(found, key=lambda finding: -finding.act.confidence)
-
-    def beats(one: Finding, other: Finding) -> bool:
-        if not (one.span and other.span) or "remove" in (one.act.act, other.act.act):
-            return False
-        if (one.act.service, one.act.slot) == (other.act.service, other.act.slot):
-            return False
-        start, end = max(one.span[0], other.span[0]), min(one.span[1], other.span[1])
-        # Words that were said twice can go round, and a note may mention another slot's value.
-        if start >= end or user.count(user[start:end]) > 1 or _quotes(one, other):
-            return False
-        if one.fit != other.fit and not _is_merely_refused(one, other):
-            return one.fit > other.fit
-        is_one_day = one.kind == other.kind == "date" and other.act.confidence >= limits.shared_span
-        return not is_one_day and ranked.index(one) < ranked.index(other)
-
-    return [finding for finding in found if not any(beats(rival, finding) for rival in found)]
-
-
-def _is_merely_refused(one: Finding, other: Finding) -> bool:
-    """A number that is too large, or a vague date, is no likelier for that to be free text."""
-    refused, text = sorted((one, other), key=lambda finding: finding.fit)
-    return refused.kind not in ("text", "email") and (text.kind, text.fit) == ("text", 0)
-
-
-def _quotes(one: Finding, other: Finding) -> bool:
-    """Whether one is a sentence for the same service, in which the other is a detail."""
-    short, long = sorted(len(str(finding.act.value).split()) for finding in (one, other))
-    return one.act.service == other.act.service and long >= short + 3
 
 
 def _takes(exchange: Exchange, service: Service, acts: Sequence[Act]) -> set[str]:
