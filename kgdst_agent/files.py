@@ -23,6 +23,7 @@ AnyPath = str | PathLike[str]
 
 _END = "\ud800"
 """A last line that no UTF-8 file can hold."""
+_FENCE = re.compile(r"\A```\w*(?=\r?\n)|(?<=\n)```\s*\Z")
 
 
 def read_text(path: AnyPath, max_bytes: int = MAX_BYTES) -> str:
@@ -65,9 +66,10 @@ def read_data(path: AnyPath, max_bytes: int = MAX_BYTES) -> Any:
 def read_table(path: AnyPath, is_header: Callable[[list[str]], bool]) -> list[list[str]]:
     """A table's header and the rows below it, or nothing if no row is a header.
 
-    It may be split by commas, semicolons or tabs. A title and empty rows are left out.
+    It may be split by commas, semicolons or tabs. A title, empty rows and the fence
+    of a Markdown code block are left out.
     """
-    text = read_text(path)
+    text = _FENCE.sub("", read_text(path))
     rows: list[list[str]] = []
     try:
         delimiter = max(",;\t", key=lambda delimiter: _regularity(text, delimiter))

@@ -25,6 +25,7 @@ _MONTHS = {"month": 1, "year": 12, "yr": 12}
 _UNIT = rf"({'|'.join(_SECONDS | _MONTHS)})(?:ond|ute)?s?"
 _CURRENCY = r"dollars?|bucks|pounds?|quid|euros?"
 _CENTS = r"cents?|pence|p"
+_PRICE = re.compile(rf"\b({_CURRENCY}|cents|usd|price|cost|fee|tip|amount|budget)\b")
 
 AMOUNT = rf"(?:half an?|(?:a )?quarter of an?|(?:a )?couple(?: of)?|an?|{_DIGITS})(?:{_AND_PART})?"
 """The words that may count a unit."""
@@ -71,6 +72,8 @@ def amount(text: str) -> Decimal:
 
 def read_number(text: str, context: Context) -> int | float:
     words = normalise(text)
+    if _PRICE.search(context.about):  # Elsewhere "22c" is a temperature or a seat.
+        words = re.sub(r"(?<=\d) ?(c\b|¢)", " cents", words)
     value = _headcount(words)
     if value is None and not re.search(r"\d", text):
         value = _spoken(words, context)

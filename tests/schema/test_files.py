@@ -227,6 +227,12 @@ def test_a_table_that_would_lose_text_is_refused(saved, text, message):
         load_schema([function({"product": {}})], {"product": saved("p.csv", text)})
 
 
+def test_a_table_pasted_with_its_markdown_fence_is_read_without_it(saved):
+    file = saved("p.csv", "```csv\r\nproduct\r\nKettle\r\nMug\r\n```\r\n")
+    schema = load_schema([function({"product": {}})], {"product": file})
+    assert [s.slots["product"].catalogue for s in schema.services.values()] == [("Kettle", "Mug")]
+
+
 def test_a_functions_own_catalogue_wins():
     tools = [function({"item": {}}), function({"item": {}}) | {"name": "g"}]
     schema = load_schema(tools, {"g.item": iter(["Mug"]), "item": ["Pan"]})

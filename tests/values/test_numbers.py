@@ -130,6 +130,11 @@ def test_converts_to_the_unit_that_the_slot_names(read, name, words, number):
     assert read(Slot(name, "integer"), words) == number
 
 
+def test_c_means_cents_only_in_a_price(read):
+    assert read(Slot("tip", "number"), "99c") == 0.99
+    assert read(Slot("temperature", "number"), "22c") == 22
+
+
 def test_months_have_no_exact_number_of_days(read):
     with pytest.raises(InvalidValueError, match="in days"):
         read(Slot("days", "integer"), "two months")
