@@ -162,7 +162,8 @@ def _masked(case: Case) -> Case:
 PRESETS = {
     "cpu": Assistant(
         settings=Settings(
-            200,
+            160,
+            decay=0.6,
             learning_rate=0.008,
             warmup=10,
             int8=True,

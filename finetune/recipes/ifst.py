@@ -88,10 +88,12 @@ class SymbolicObjective:
 PRESETS = {
     "cpu": Ifst(
         base=SMALL,
-        settings=Settings(1500, int8=True, bfloat16=True, evaluate_every=300),
+        settings=Settings(
+            500, decay=0.5, frozen_layers=2, int8=True, bfloat16=True, muon=True, evaluate_every=250
+        ),
         format=SymbolicOptions(act_history=2, max_output=160),
         share=0.05,
-        batch_size=4,
+        batch_size=2,
         micro_batch=1,
         dev_dialogues=4,
     ),

@@ -210,12 +210,21 @@ class GroundedObjective(nn.Module):
 PRESETS = {
     "cpu": Kgdst(
         base=SMALL,
-        settings=Settings(1000, int8=True, bfloat16=True, evaluate_every=250),
+        settings=Settings(
+            500,
+            decay=0.5,
+            frozen_layers=2,
+            int8=True,
+            bfloat16=True,
+            muon=True,
+            evaluate_every=250,
+            save_every=50,
+        ),
         format=GroundedOptions(max_tokens=640, max_output=192),
-        batch_size=8,
-        micro_batch=4,
+        batch_size=4,
+        micro_batch=1,
         dev_dialogues=12,
-        negatives=32,
+        negatives=16,
     ),
     "paper": Kgdst(
         base=BASE,

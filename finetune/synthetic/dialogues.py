@@ -15,6 +15,7 @@ from kgdst_agent.prompts.wording import clip, label, words
 from kgdst_agent.schema import Intent, Schema, Service, Slot
 
 MAX_QUESTIONS = 5
+_TELLING = ("date", "time", "datetime", "email")
 
 Piece = tuple[str, list[Act]]
 """Part of a message, and what it does."""
@@ -29,9 +30,11 @@ def make_dialogues(
     random.shuffle(tasks)
     for number in range(count):
         first, second = tasks[number % len(tasks)], random.choice(tasks)
-        messages = _Scene(*first, samples, random).play("open")
-        if second[0] is not first[0] and messages[-1].role == "assistant" and random.random() < 0.6:
-            messages += _Scene(*second, samples, random).play("resume")
+        scene, sequel = _Scene(*first, samples, random), _Scene(*second, samples, random)
+        scene.begin("open")
+        messages = scene.play()
+        if second[0] is not first[0] and random.random() < 0.8:
+            messages = sequel.follow(messages)
         yield LabelledDialogue(f"{seed}-{number}", schema, messages)
 
 
@@ -51,12 +54,27 @@ class _Scene:
         slots = (service.slots[name] for name in names)
         self.wanted = [slot for slot in slots if samples.draw(service, slot, random) is not None]
 
-    def play(self, opening: str) -> list[Message]:
+    def begin(self, opening: str) -> None:
         described = clip(self.intent.description.partition(". ")[0], 12)
         task = self.random.choice([words(self.intent.name), described or words(self.intent.name)])
         start = self._act("inform_intent", None, self.intent.name)
         told = [self._volunteer() for _ in self.wanted[: self.random.randint(0, 3)]]
         self._say("user", (self._phrase(opening, task=task[0].lower() + task[1:]), [start]), *told)
+
+    def follow(self, earlier: list[Message]) -> list[Message]:
+        """Come after another task. The user turns to this one, or the assistant just asks on."""
+        is_led = self.wanted and self.wanted[0].kind != "boolean" and self.random.random() < 0.5
+        if is_led:
+            self.messages = earlier[:-1] if earlier[-1].role == "assistant" else earlier
+            self._question()
+        elif earlier[-1].role == "assistant":
+            self.messages = earlier
+            self.begin("resume")
+        else:
+            return earlier
+        return self.play()
+
+    def play(self) -> list[Message]:
         for _ in range(MAX_QUESTIONS):
             if not self.wanted:
                 break
@@ -73,10 +91,8 @@ class _Scene:
         slot, luck = self.wanted[0], self.random.random()
         if luck < 0.1 and slot.kind != "boolean" and not slot.is_list:
             return self._offer(self.wanted.pop(0))
-        if luck > 0.8 and len(self.wanted) > 1:
-            self._ask(self.wanted[:2])
-            both = [self.wanted.pop(0), self.wanted.pop(0)]
-            return self._say("user", *(self._give(s, "named") for s in self.random.sample(both, 2)))
+        if luck > 0.75:
+            return self._question()
         self._ask([slot])
         luck = self.random.random()
         aside: Piece = (self._phrase("undefined"), [Act(act="undefined")])
@@ -92,8 +108,18 @@ class _Scene:
         )
         return self._say("user", self._give(slot, "answer"), *extra)
 
+    def _question(self) -> None:
+        """Ask for one slot or two, which the user gives in order or by name."""
+        count = self.random.choice([1, 2, 2])
+        asked, self.wanted = self.wanted[:count], self.wanted[count:]
+        self._ask(asked)
+        if self.random.random() < 0.65:
+            self._say("user", *(self._give(slot, "answer") for slot in asked))
+        else:
+            self._say("user", *(self._give(slot, "named") for slot in asked[::-1]))
+
     def _ask(self, slots: Sequence[Slot]) -> None:
-        names = " and the ".join(map(self._name, slots))
+        names = " and ".join(map(self._name, slots))
         kind = "ask_boolean" if [slot.kind for slot in slots] == ["boolean"] else "ask"
         requests = [self._act("request", slot) for slot in slots]
         self._say("assistant", (self._phrase(kind, slot=names), requests))
@@ -124,9 +150,11 @@ class _Scene:
 
     def _volunteer(self) -> Piece:
         slot = self.wanted.pop(self.random.randrange(len(self.wanted)))
-        # A member that no other slot has says by itself which slot it is for.
+        # A member or a type that no other slot has says by itself which slot it is for.
+        kinds = [s.kind for s in self.service.slots.values()]
         others = {m for s in self.service.slots.values() if s is not slot for m in s.members}
         is_plain = slot.kind == "enum" and others.isdisjoint(slot.members)
+        is_plain |= not slot.choices and kinds.count(slot.kind) == 1 and slot.kind in _TELLING
         return self._give(slot, "member" if is_plain and self.random.random() < 0.7 else "named")
 
     def _change(self) -> Piece | None:
@@ -152,7 +180,11 @@ class _Scene:
             kind = f"{'' if kind == 'answer' else 'named_'}{str(values[0]).lower()}"
         said = {"value": _spoken(slot, values), "old": _spoken(slot, old)}
         acts = [self._act("add" if slot.is_list else "inform", slot, value) for value in values]
-        return self._phrase(kind, slot=words(slot.name), **said), acts
+        text = self._phrase(kind, slot=words(slot.name), **said)
+        unwanted = [v for v in self._draw(slot)[:1] if v not in self.given[slot.name]]
+        if slot.is_list and unwanted and self.random.random() < 0.25:
+            text += self._phrase("unwanted", value=_spoken(slot, unwanted))
+        return text, acts
 
     def _draw(self, slot: Slot) -> list[Any]:
         count = self.random.randint(1, 3) if slot.is_list else 1
@@ -174,6 +206,7 @@ class _Scene:
 
     def _say(self, role: Role, *pieces: Piece) -> None:
         text = self.random.choice([", ", ". ", ", and "]).join(text for text, _ in pieces)
+        text = text[0].upper() + text[1:] if role == "assistant" else text
         acts = [act.model_copy(update={"role": role}) for _, acts in pieces for act in acts]
         self.messages.append(Message(role=role, content=text, acts=acts))
 

@@ -1,7 +1,7 @@
 # How made-up conversations are worded. {task}, {slot} and {value} come from the schema.
 open: ["I'd like to {task}", "i need to {task}", "can you {task}", "{task}", "{task} please", "hi, I want to {task}", "could you help me {task}?", "need to {task}"]
 resume: ["also, I need to {task}", "one more thing, can you {task}", "oh and {task}", "now I want to {task}"]
-ask: ["What's the {slot}?", "And the {slot}?", "Which {slot}?", "Could you give me the {slot}?", "Got it. What should I put for {slot}?", "Thanks. I still need the {slot}."]
+ask: ["{slot}?", "{slot}?", "Sure. {slot}?", "What's the {slot}?", "And the {slot}?", "Which {slot}?", "Could you give me the {slot}?", "Got it. What should I put for {slot}?", "Thanks. I still need the {slot}."]
 ask_boolean: ["{slot}?", "Should I put yes for {slot}?", "And {slot}, yes or no?"]
 answer: ["{value}", "{value}", "{value}", "{value} please", "it's {value}", "{value} i think", "umm {value}", "sure, {value}", "let's say {value}", "{value}, thanks"]
 named: ["{slot} {value}", "the {slot} is {value}", "{value} for the {slot}", "{slot}: {value}", "put {value} as {slot}"]
@@ -12,6 +12,8 @@ named_true: ["yes to {slot}", "with {slot}", "{slot} please"]
 named_false: ["no {slot}", "without {slot}", "I don't want {slot}"]
 correct: ["actually make the {slot} {value}", "sorry, {slot} should be {value}", "change {slot} to {value}", "wait, {value} not {old}", "not {old}, {value}", "{value} instead of {old}"]
 add: ["add {value} too", "oh and {value}", "{value} as well", "can you also put {value}"]
+# Not "no {value}", which adds to a list of things to avoid.
+unwanted: [" but not {value}", ", not {value}", " not {value}"]
 remove: ["actually no {value}", "drop {value}", "take {value} off", "forget about {value}"]
 vague: ["not sure yet", "let me check", "hang on", "hmm good question", "I'd have to look"]
 dontcare: ["doesn't matter", "any is fine", "I don't mind", "no preference"]

@@ -90,6 +90,11 @@ def test_made_up_dialogues_are_valid_varied_and_seeded(kennel):
     acts = [(m.content, act) for d in dialogues for m in d.messages for act in m.acts]
     assert {"remove", "cancel", "offer", "confirm", "undefined"} <= {act.act for _, act in acts}
     assert all(a.value in text for text, a in acts if a.slot in ("breed", "chip") and a.value)
+    unwanted = [m for d in dialogues for m in d.messages if " but not " in m.content]
+    assert unwanted
+    for message in unwanted:
+        refused = message.content.partition(" but not ")[2]
+        assert not any(refused.startswith(a.value) for a in message.acts if a.act == "add")
     found = {slot: set() for slot in schema.services["book_kennel"].slots}
     for dialogue in dialogues:
         for (_, slot), value in from_acts(dialogue).frames[-1].values.items():

@@ -300,6 +300,22 @@ def test_the_shipped_recipe_teaches_its_encoder_to_retrieve(kgdst, command, ferr
     assert lead(10) > max(lead(0), 0) + 0.1
 
 
+def test_an_adapters_gradients_in_integers_are_near_those_in_floats(tiny):
+    def gradients(int8):
+        torch.manual_seed(0)
+        learner = loop.Learner(tiny, loop.Settings(1), None)
+        for weight in learner.adapter().values():
+            weight.normal_(std=0.05)
+        if int8:
+            loop.use_int8(learner.t5)
+        ids = torch.arange(3, 43).view(2, 20)
+        learner.t5(ids, labels=ids).loss.backward()
+        return torch.cat([p.grad.flatten() for p in learner.t5.parameters() if p.requires_grad])
+
+    exact = gradients(False)
+    assert 0 < (gradients(True) - exact).norm() < 0.2 * exact.norm()
+
+
 def test_a_worse_result_is_called_worse():
     low, high = (Figure(value=v, low=v - 20, high=v + 20, count=9) for v in (40, 50))
     assert "WORSE" in assistant.verdict(high, low)
