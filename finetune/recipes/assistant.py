@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from kgdst_agent.dialogue.exchange import Exchange, Grounding
 from kgdst_agent.errors import InputError
-from kgdst_agent.finetune.cases import Case, cases_of
+from kgdst_agent.finetune.cases import Case, cases_in, cases_of
 from kgdst_agent.finetune.datasets import assistant, corpus
 from kgdst_agent.finetune.datasets.labelled import is_held_out
 from kgdst_agent.finetune.datasets.multiwoz import MultiWoz
@@ -26,7 +26,7 @@ from kgdst_agent.finetune.evaluation.sets import (
     from_multiwoz,
 )
 from kgdst_agent.finetune.loop import Settings, Share
-from kgdst_agent.finetune.mixing import Batching, SheetObjective, Source, in_turn
+from kgdst_agent.finetune.mixing import Batching, SheetObjective, Source, by_emphasis, in_turn
 from kgdst_agent.finetune.recipes.recipe import Job, Recipe, require_turns, vocabulary_of
 from kgdst_agent.finetune.synthetic.dialogues import make_dialogues
 from kgdst_agent.finetune.synthetic.samples import Samples
@@ -54,7 +54,7 @@ class Assistant(Recipe):
     start: Path = SHIPPED
     """The model folder to continue from."""
     batching: Batching = Batching(retrieval_weight=0)
-    replay: Share = 0.3
+    replay: Share = 0.4
     """The share of examples from the project's corpus, which keeps the model's general skill."""
     share: Share = 0.01
     """Of MultiWOZ's training dialogues, if that is the data."""
@@ -93,7 +93,7 @@ class Assistant(Recipe):
         sources = {
             "saved": Source(own_share, in_turn(own)),
             "made up": Source(1 - self.replay - own_share, in_turn(made_up)),
-            "corpus": Source(self.replay, in_turn(cases_of(general, random))),
+            "corpus": Source(self.replay, by_emphasis(lambda r: cases_in(r.choice(general), r))),
         }
         if held:
             golds = [from_conversation(conversation, schema) for conversation in saved[:held]]
@@ -162,9 +162,9 @@ def _masked(case: Case) -> Case:
 PRESETS = {
     "cpu": Assistant(
         settings=Settings(
-            160,
+            128,
             decay=0.6,
-            learning_rate=0.008,
+            learning_rate=0.0025,
             warmup=10,
             int8=True,
             bfloat16=True,

@@ -31,9 +31,10 @@ def make_dialogues(
     for number in range(count):
         first, second = tasks[number % len(tasks)], random.choice(tasks)
         scene, sequel = _Scene(*first, samples, random), _Scene(*second, samples, random)
-        scene.begin("open")
+        luck = random.random() if second[0] is not first[0] else 1
+        scene.begin("open", *(sequel.details() if luck < 0.15 else ()))
         messages = scene.play()
-        if second[0] is not first[0] and random.random() < 0.8:
+        if 0.15 <= luck < 0.85:
             messages = sequel.follow(messages)
         yield LabelledDialogue(f"{seed}-{number}", schema, messages)
 
@@ -54,12 +55,18 @@ class _Scene:
         slots = (service.slots[name] for name in names)
         self.wanted = [slot for slot in slots if samples.draw(service, slot, random) is not None]
 
-    def begin(self, opening: str) -> None:
+    def details(self) -> list[Piece]:
+        """Values for this task, to be given while another one starts."""
+        return [self._volunteer() for _ in self.wanted[:2]]
+
+    def begin(self, opening: str, *more: Piece) -> None:
         described = clip(self.intent.description.partition(". ")[0], 12)
         task = self.random.choice([words(self.intent.name), described or words(self.intent.name)])
         start = self._act("inform_intent", None, self.intent.name)
         told = [self._volunteer() for _ in self.wanted[: self.random.randint(0, 3)]]
-        self._say("user", (self._phrase(opening, task=task[0].lower() + task[1:]), [start]), *told)
+        self._say(
+            "user", (self._phrase(opening, task=task[0].lower() + task[1:]), [start]), *told, *more
+        )
 
     def follow(self, earlier: list[Message]) -> list[Message]:
         """Come after another task. The user turns to this one, or the assistant just asks on."""

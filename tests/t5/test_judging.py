@@ -183,3 +183,14 @@ def test_a_search_result_is_offered_by_its_name_alone():
     assert offered(offers[2:]) == ["box"]
     assert offered([*offers, assistant_does("notify_failure")]) == list(values)
     assert offered(offers, "collecting") == list(values)
+
+
+def test_a_first_message_can_give_values_to_two_services(read):
+    def slots(post, track):
+        acts, _ = read("post it to Ana, and find 12345", post, track, belief=Belief())
+        return {slot for _, slot, _ in acts}
+
+    post, more = [Act(act="inform_intent", value="post"), inform("to", "Ana")], Act(act="undefined")
+    assert slots([*post, more], [inform("code", "12345")]) == {None, "to", "code"}
+    assert slots([*post, more], [inform("code", "12345", 0.55)]) == {None, "to"}
+    assert slots(post, [inform("code", "12345")]) == {None, "to"}

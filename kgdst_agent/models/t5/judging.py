@@ -20,6 +20,8 @@ def worth_reading(
     spoken_of = {act.service for act in exchange.assistant_acts or ()}
     best = [grounding.score for grounding in others[: limits.rivals]]
     least = max(best[-1], best[0] - limits.margin) if best else math.inf
+    if not active and best and _says_more(exchange, accounts, limits):
+        least = best[-1]
     rivals = [g for g in others if g.score >= least or g.service.name in spoken_of]
     if active and rivals and _is_explained(exchange, accounts[0], limits):
         rivals = [
@@ -28,6 +30,12 @@ def worth_reading(
             if grounding.score > active.score + limits.lead or grounding.service.name in spoken_of
         ]
     return [g for g in rivals if not any(account.grounding is g for account in accounts)]
+
+
+def _says_more(exchange: Exchange, accounts: Sequence[Account], limits: Thresholds) -> bool:
+    """Whether a sheet found values, and also something that is not for its service."""
+    unsure = (account for account in accounts if account.chance("undefined") >= limits.second)
+    return any(f.is_edit for account in unsure for f in findings(exchange, account, limits))
 
 
 def _is_explained(exchange: Exchange, account: Account, limits: Thresholds) -> bool:
@@ -45,6 +53,10 @@ def judge(
     active = accounts[0] if _active(exchange) else None
     own = findings(exchange, active, limits) if active else []
     winner, taken = _best_rival(exchange, [a for a in accounts if a is not active], own, limits)
+    if winner and not active and _says_more(exchange, [winner], limits):
+        # A first message may be about two services. The second gets only values of its own.
+        _, more = _best_rival(exchange, [a for a in accounts if a is not winner], taken, limits)
+        own = [f for f in more if f.act.confidence >= limits.led and _is_apart(f, taken)]
     if active and winner:
         # The likelier it is that the user turned to something else, the less a weak value means.
         own = [f for f in own if not f.is_edit or f.act.confidence > active.chance("undefined")]
@@ -62,6 +74,14 @@ def judge(
         acts.append(Act(act="undefined", confidence=round(unexplained, 4)))
     believed = [account for account in (active, winner) if account] or accounts
     return list(dict.fromkeys(acts)), min(a.certainty for b in believed for a in b.answers)
+
+
+def _is_apart(finding: Finding, others: Sequence[Finding]) -> bool:
+    """Whether a value is in words of the user's that the others do not use."""
+    if not finding.span:
+        return False
+    start, end = finding.span
+    return all(f.span[1] <= start or end <= f.span[0] for f in others if f.span)
 
 
 def _best_rival(

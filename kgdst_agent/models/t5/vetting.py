@@ -59,6 +59,8 @@ class Thresholds(BaseModel):
     """The probability that a second date needs to share its words, as in a one-day leave."""
     shared_member: float = 0.9
     """The same for a second member, as in "a large pizza and cola"."""
+    second: float = 0.5
+    """The chance that a first message says more, with which a second service may take values."""
     out_of_scope: float = 0.5
     calibration: tuple[float, float] = (1.0, 0.0)
     """The slope and the shift, in log-odds, from a value's probability to its confidence."""
