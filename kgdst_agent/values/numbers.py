@@ -72,8 +72,8 @@ def amount(text: str) -> Decimal:
 
 def read_number(text: str, context: Context) -> int | float:
     words = normalise(text)
-    if _PRICE.search(context.about):  # Elsewhere "22c" is a temperature or a seat.
-        words = re.sub(r"(?<=\d) ?(c\b|¢)", " cents", words)
+    if _PRICE.search(context.about):  # Elsewhere "22c" is a temperature, and "2c" may be cups.
+        words = re.sub(r"(?<=\d\d) ?c\b|(?<=\d) ?¢", " cents", words)
     value = _headcount(words)
     if value is None and not re.search(r"\d", text):
         value = _spoken(words, context)

@@ -148,10 +148,8 @@ def _located(act: Act, service: Service, user: str) -> Finding:
 
 def _trimmed(finding: Finding, found: Sequence[Finding], user: str) -> Finding:
     """Asked for two names, "Ana Reyes" and "Reyes" leave "Ana" for the first."""
-    act, asked = (
-        finding.act,
-        {f.act.slot for f in found if f.act.role == "assistant" and f.act.act == "request"},
-    )
+    act = finding.act
+    asked = {f.act.slot for f in found if f.act.role == "assistant" and f.act.act == "request"}
     is_plain = (finding.kind, finding.fit) == ("text", 0) and act.slot in asked
     if not finding.span or not is_plain or len(str(act.value).split()) > SHORT_ANSWER:
         return finding
