@@ -41,7 +41,7 @@ MAIN = {
     "kgdst-type": kgdst("method=type", 32.76, 26.41, 73.43),
     "kgdst-value": kgdst("method=value", 34.89, 6.17, 21.95),
     "ifst": ifst("", 77.9, 61.1, 85.7, 66.3, 85.9, 82.1),
-    "shipped-multiwoz": Row("assistant", "steps=400 evaluate_every=100"),
+    "shipped-multiwoz": Row("assistant", "steps=400 evaluate_every=100 learning_rate=0.008"),
 }
 OTHERS = {
     "kgdst-d3st": kgdst("method=d3st", 16.37),
