@@ -57,13 +57,9 @@ class Settings:
     """Give every weight `learning_rate` itself, as the papers do."""
     dropout: Share = 0.0
     muon: bool = False
-    """Optimise with Muon, and not AdamW."""
+    """Optimise an adapter with Muon, and not AdamW."""
     workers: NonNegativeInt = 0
     """Processes that prepare batches ahead, to keep a GPU busy. They need a system that forks."""
-
-    def __post_init__(self) -> None:
-        if self.muon and not self.rank:
-            raise ValueError("Muon trains only an adapter, so rank=0 needs muon=false")
 
 
 class Objective(Protocol):
@@ -159,7 +155,7 @@ def train(
         use_int8(learner.t5)
     groups = list(learner.parameter_groups())
     rates = [group["lr"] for group in groups]
-    optimizer = Muon(groups) if settings.muon else _adam(groups)
+    optimizer = Muon(groups) if settings.muon and settings.rank else _adam(groups)
     gradient = _one_gradient([group["params"][0] for group in groups])
     first, best = _resume(folder, learner, optimizer)
     is_main = accelerator.is_main_process

@@ -22,7 +22,7 @@ from kgdst_agent.finetune.writing import Writer
 from kgdst_agent.models import load_model
 from kgdst_agent.tracker import Tracker
 
-EXACT = "int8=false bfloat16=false warmup=0"
+EXACT = "int8=false bfloat16=false warmup=0 frozen_layers=0"
 QUICK = f"{EXACT} share=1 batch_size=3 micro_batch=1 top_k=3 max_output=4"
 OVERFIT = (
     f"{EXACT} share=1 batch_size=3 micro_batch=3 rank=0 learning_rate=0.007 absolute_rate=true"
@@ -102,7 +102,7 @@ def test_the_retrieval_loss_reaches_the_shared_encoder_unless_it_has_layers_of_i
     tiny, multiwoz, separate
 ):
     options = {"base": str(tiny), "share": 1, "retrieval_steps": 1, "separate_layers": separate}
-    recipe = PRESETS["kgdst"]["cpu"].changed(options)
+    recipe = PRESETS["kgdst"]["cpu"].changed(options | {"frozen_layers": 0})
     objective = recipe.prepare(multiwoz).objective
     learner = loop.Learner(tiny, recipe.settings, objective)
     objective.loss(learner.t5, objective.batches(1)[0]).backward()
@@ -222,7 +222,6 @@ def test_nothing_is_overwritten_unasked(kgdst, command, multiwoz, tmp_path):
         ("topk=3", "Did you mean 'top_k'"),
         ("batch_size=0", "greater than 0"),
         ("decay=2", "decay"),
-        ("rank=0 muon=true", "needs muon=false"),
         ("base=/no/such", "has no config.json"),
     ],
 )
